@@ -1,0 +1,180 @@
+//! The device code of one binary, with the tables that name its parts.
+
+use crate::{Key, VERSION};
+use std::fmt;
+
+const MAGIC: &[u8; 16] = b"\x7fpolykern:image\0";
+
+/// The device code of one binary.
+#[derive(Debug, Default, PartialEq)]
+pub struct Image<'a> {
+    /// Every kernel in `ptx`.
+    pub kernels: Vec<Kernel<'a>>,
+    /// The tag of every type behind every device trait.
+    pub implementors: Vec<Implementor>,
+    /// One PTX module.
+    pub ptx: &'a str,
+}
+
+/// A kernel in an [`Image`].
+#[derive(Debug, PartialEq)]
+pub struct Kernel<'a> {
+    /// The key of its record.
+    pub key: Key,
+    /// Its entry in the PTX.
+    pub symbol: &'a str,
+    /// 0 if it cannot recurse. Otherwise the stack that it needs beyond what
+    /// its recursion may use, so that an overflow can be caught and reported.
+    pub stack_margin: u32,
+    /// Whether it calls the device's `malloc`.
+    pub uses_heap: bool,
+}
+
+/// The tag of one type behind one trait. A trait's tags count up from 0.
+#[derive(Debug, PartialEq)]
+pub struct Implementor {
+    /// The trait object type.
+    pub trait_key: Key,
+    /// The implementing type.
+    pub type_key: Key,
+    /// What device code switches on.
+    pub tag: u32,
+}
+
+/// Why an image could not be read.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ImageError {
+    /// It was written by a link step of this other version.
+    Version(u32),
+    /// It ends early or holds text that is not UTF-8.
+    Damaged,
+}
+
+impl fmt::Display for ImageError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Version(found) => write!(
+                f,
+                "the device code has format {found}, but this polykern reads format {VERSION}; \
+                 install the cargo-polykern of the same version as polykern and rebuild"
+            ),
+            Self::Damaged => f.write_str("the device code is damaged; rebuild the program"),
+        }
+    }
+}
+
+impl std::error::Error for ImageError {}
+
+impl<'a> Image<'a> {
+    /// The section that holds the image, beside the runtime's placeholder byte.
+    pub const SECTION: &'static str = "polykern_image";
+
+    /// The bytes to store in [`Self::SECTION`].
+    pub fn encode(&self) -> Vec<u8> {
+        fn number(out: &mut Vec<u8>, value: usize) {
+            let value = u32::try_from(value).expect("a PTX module is under 4 GiB");
+            out.extend(value.to_le_bytes());
+        }
+        fn text(out: &mut Vec<u8>, value: &str) {
+            number(out, value.len());
+            out.extend(value.as_bytes());
+        }
+        let mut out = MAGIC.to_vec();
+        out.extend(VERSION.to_le_bytes());
+        number(&mut out, self.kernels.len());
+        for kernel in &self.kernels {
+            out.extend(kernel.key);
+            text(&mut out, kernel.symbol);
+            out.extend(kernel.stack_margin.to_le_bytes());
+            number(&mut out, kernel.uses_heap.into());
+        }
+        number(&mut out, self.implementors.len());
+        for implementor in &self.implementors {
+            out.extend(implementor.trait_key);
+            out.extend(implementor.type_key);
+            out.extend(implementor.tag.to_le_bytes());
+        }
+        text(&mut out, self.ptx);
+        out
+    }
+
+    /// Reads the contents of [`Self::SECTION`]; `None` if it holds no image.
+    pub fn decode(section: &'a [u8]) -> Result<Option<Self>, ImageError> {
+        let Some(start) = section.windows(MAGIC.len()).position(|w| w == MAGIC) else {
+            return Ok(None);
+        };
+        let mut input = Reader(&section[start + MAGIC.len()..]);
+        let version = input.number()?;
+        if version != VERSION {
+            return Err(ImageError::Version(version));
+        }
+        let mut image = Image::default();
+        for _ in 0..input.number()? {
+            image.kernels.push(Kernel {
+                key: input.array()?,
+                symbol: input.text()?,
+                stack_margin: input.number()?,
+                uses_heap: input.number()? != 0,
+            });
+        }
+        for _ in 0..input.number()? {
+            image.implementors.push(Implementor {
+                trait_key: input.array()?,
+                type_key: input.array()?,
+                tag: input.number()?,
+            });
+        }
+        image.ptx = input.text()?;
+        Ok(Some(image))
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn array<const N: usize>(&mut self) -> Result<[u8; N], ImageError> {
+        let (head, rest) = self.0.split_first_chunk().ok_or(ImageError::Damaged)?;
+        self.0 = rest;
+        Ok(*head)
+    }
+
+    fn number(&mut self) -> Result<u32, ImageError> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    fn text(&mut self) -> Result<&'a str, ImageError> {
+        let len = self.number()? as usize;
+        let bytes = self.0.split_off(..len).ok_or(ImageError::Damaged)?;
+        str::from_utf8(bytes).map_err(|_| ImageError::Damaged)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample() -> Image<'static> {
+        Image {
+            kernels: vec![Kernel { key: [1; 16], symbol: "k", stack_margin: 9, uses_heap: true }],
+            implementors: vec![Implementor { trait_key: [2; 16], type_key: [3; 16], tag: 4 }],
+            ptx: ".version 7.8",
+        }
+    }
+
+    #[test]
+    fn an_image_is_found_after_the_placeholder() {
+        let section = [&[0][..], &sample().encode()].concat();
+        assert_eq!(Image::decode(&section), Ok(Some(sample())));
+        assert_eq!(Image::decode(&[0]), Ok(None));
+    }
+
+    #[test]
+    fn other_versions_and_short_images_are_errors() {
+        let mut bytes = sample().encode();
+        for end in MAGIC.len()..bytes.len() {
+            assert_eq!(Image::decode(&bytes[..end]), Err(ImageError::Damaged));
+        }
+        bytes[MAGIC.len()] = 99;
+        assert_eq!(Image::decode(&bytes), Err(ImageError::Version(99)));
+    }
+}

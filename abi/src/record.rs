@@ -1,0 +1,56 @@
+//! Constants that the link step finds by their magic and reads by byte offset.
+
+use core::any::TypeId;
+
+/// The first bytes of a [`KernelRecord`].
+pub const KERNEL_MAGIC: [u8; 16] = *b"\x7fpolykern:kernel";
+/// The first bytes of an [`ImplementorRecord`].
+pub const IMPLEMENTOR_MAGIC: [u8; 16] = *b"\x7fpolykern:object";
+
+/// In [`KernelRecord::flags`]: the kernel allows fused and approximate maths.
+pub const FAST_MATH: u32 = 1;
+
+/// One kernel instance that the program may launch.
+#[repr(C)]
+pub struct KernelRecord {
+    /// [`KERNEL_MAGIC`].
+    pub magic: [u8; 16],
+    /// [`crate::VERSION`].
+    pub version: u32,
+    /// A set of [`FAST_MATH`].
+    pub flags: u32,
+    /// The most threads in a block of any launch.
+    pub max_threads: u32,
+    /// The blocks that should fit one multiprocessor together, or 0 for any.
+    pub min_blocks: u32,
+    /// The size of the kernel's one parameter, at most 4,096. The parameter
+    /// starts with a `u32`: the bytes of stack that recursion may use.
+    pub params_size: u32,
+    /// The alignment of that parameter.
+    pub params_align: u32,
+    /// Identifies the instance.
+    pub key: TypeId,
+    /// The name that users know the kernel by, in UTF-8.
+    pub name: *const u8,
+    /// The length of `name`.
+    pub name_len: usize,
+    /// What each GPU thread runs. It only reads the parameter.
+    pub entry: unsafe fn(*const u8),
+}
+
+/// One type that the program may store behind the trait object type `D`.
+#[repr(C)]
+pub struct ImplementorRecord<D: ?Sized> {
+    /// [`IMPLEMENTOR_MAGIC`].
+    pub magic: [u8; 16],
+    /// [`crate::VERSION`].
+    pub version: u32,
+    /// Zero.
+    pub reserved: u32,
+    /// Identifies `D`.
+    pub trait_key: TypeId,
+    /// Identifies the type.
+    pub type_key: TypeId,
+    /// A null pointer to the type, unsized: its second word is the vtable.
+    pub object: *const D,
+}

@@ -1,0 +1,3 @@
+//! `cargo polykern`: builds a program together with its device code.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The macros of polykern. Use them through the `polykern` crate.

@@ -1,0 +1,101 @@
+//! Functions whose bodies the link step replaces in device code.
+//!
+//! Each is found by its exported name. The host body hides its arguments, its
+//! result and a unique constant from the optimiser, which would otherwise fold
+//! calls or merge stubs before the link step sees them.
+
+use super::failure::Header;
+use std::hint::black_box;
+
+/// Declares intrinsics that only device code calls.
+macro_rules! device_intrinsics {
+    ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)?;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// Only device code may call this.
+        #[inline(never)]
+        #[unsafe(export_name = concat!("__polykern_", stringify!($name)))]
+        pub unsafe extern "C" fn $name($($arg: $ty),*) $(-> $ret)? {
+            ::std::hint::black_box((stringify!($name), $($arg),*));
+            // SAFETY: every result type here is a number, a `bool` or a raw
+            // pointer, and zero is valid for those.
+            $(::std::hint::black_box(unsafe { ::std::mem::zeroed::<$ret>() }))?
+        }
+    )*};
+}
+pub(crate) use device_intrinsics;
+
+device_intrinsics! {
+    /// This thread's position in its block. Blocks and grids have one dimension.
+    fn thread_index() -> u32;
+    /// The threads in a block.
+    fn block_size() -> u32;
+    /// This block's position in the grid.
+    fn block_index() -> u32;
+    /// The blocks in the grid.
+    fn block_count() -> u32;
+    /// Waits for the block's threads that have not exited: `barrier.sync`.
+    fn barrier();
+    /// As [`barrier`]; returns whether any thread passed a value other than 0.
+    fn barrier_any(value: u32) -> u32;
+    /// Waits for the lanes in `mask`: `bar.warp.sync`.
+    fn warp_barrier(mask: u32);
+    /// `value` of lane `lane`: `shfl.sync.idx`.
+    fn shuffle(mask: u32, value: u32, lane: u32) -> u32;
+    /// `value` of the lane `delta` below, or the caller's own: `shfl.sync.up`.
+    fn shuffle_up(mask: u32, value: u32, delta: u32) -> u32;
+    /// `value` of the lane `delta` above, or the caller's own: `shfl.sync.down`.
+    fn shuffle_down(mask: u32, value: u32, delta: u32) -> u32;
+    /// `value` of the lane whose number differs by `bits`: `shfl.sync.bfly`.
+    fn shuffle_xor(mask: u32, value: u32, bits: u32) -> u32;
+    /// The lanes in `mask` whose `value` is not 0: `vote.sync.ballot`.
+    fn ballot(mask: u32, value: u32) -> u32;
+    /// The lanes in `mask` with the caller's `value`: `match.any.sync`.
+    fn match_any(mask: u32, value: u32) -> u32;
+    /// The block's dynamic shared memory, aligned to 16 bytes.
+    fn shared_memory() -> *mut u8;
+    /// Orders this thread's accesses for the host too: `fence.sc.sys`.
+    fn fence_system();
+    /// Ends this thread: `exit`.
+    fn exit();
+    /// The running kernel's parameter, which starts with its header.
+    fn header() -> *const Header;
+    /// Names the item that the rest of the calling function works on. The
+    /// value reaches the functions that it calls, and never its own caller.
+    fn set_item(index: u64);
+    /// The innermost [`set_item`] value, or `u64::MAX` if there is none.
+    fn item() -> u64;
+}
+
+/// Whether the caller runs on a GPU.
+#[inline(never)]
+#[unsafe(export_name = "__polykern_on_device")]
+pub extern "C" fn on_device() -> bool {
+    black_box("on_device");
+    black_box(false)
+}
+
+/// The vtable of the type with `tag` behind a trait. Device code finds the trait
+/// by `trait_key`, the first word of its key, and host code by `table`.
+///
+/// # Safety
+/// The three values come from one handle. The result is only ever paired with
+/// a pointer into the runtime's object storage, which is global memory with the
+/// guarantees of `OBJECT_ALIGN` and `OBJECT_READ_AHEAD`.
+#[inline(never)]
+#[unsafe(export_name = "__polykern_vtable")]
+pub unsafe extern "C" fn vtable(trait_key: u64, tag: u32, table: u32) -> *const () {
+    black_box(trait_key);
+    black_box((tag, table));
+    black_box(std::ptr::null())
+}
+
+/// The tag of a type behind a trait, from the first words of their keys, or
+/// `u32::MAX` if the program stores no such object.
+#[inline(never)]
+#[unsafe(export_name = "__polykern_tag_of")]
+pub extern "C" fn tag_of(trait_key: u64, type_key: u64) -> u32 {
+    black_box((trait_key, type_key));
+    black_box(u32::MAX)
+}

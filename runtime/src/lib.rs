@@ -1,0 +1,4 @@
+//! Rust traits and functions on NVIDIA GPUs and CPUs, from one source.
+
+#[doc(hidden)]
+pub mod device;
