@@ -1,3 +1,5 @@
 //! `cargo polykern`: builds a program together with its device code.
 
+mod link;
+
 fn main() {}
