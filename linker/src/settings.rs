@@ -1,0 +1,57 @@
+//! The variables that steer the link step.
+
+use anyhow::{Context, Result, ensure};
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const ARCH: &str = "POLYKERN_ARCH";
+const DUMP: &str = "POLYKERN_DUMP";
+const TIMINGS: &str = "POLYKERN_TIMINGS";
+
+/// Set by the front end to a value that changes whenever the tool does.
+pub const TOOL_STAMP: &str = "POLYKERN_TOOL_STAMP";
+
+/// A change to any of these links a program again.
+pub const WATCHED: &[&str] = &[ARCH, DUMP, TIMINGS, TOOL_STAMP];
+
+const OLDEST_ARCH: u32 = 70;
+
+pub struct Settings {
+    /// The oldest GPU that the device code runs on, such as `sm_70`.
+    pub arch: String,
+    /// The folder that gets each program's intermediate device code.
+    pub dump: Option<PathBuf>,
+    /// The file that gets a line for each link, with its time and memory.
+    pub timings: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self> {
+        let value = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let path = |name| value(name).map(std::path::absolute).transpose();
+        let arch =
+            value(ARCH).map_or(format!("sm_{OLDEST_ARCH}"), |arch| arch.display().to_string());
+        let number =
+            arch.strip_prefix("sm_").map(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest));
+        ensure!(
+            number.and_then(|number| number.parse::<u32>().ok()).is_some_and(|n| n >= OLDEST_ARCH),
+            "{ARCH} is `{arch}`; set it to sm_{OLDEST_ARCH} or a later architecture, such as sm_90"
+        );
+        Ok(Self { arch, dump: path(DUMP)?, timings: path(TIMINGS)? })
+    }
+
+    /// Passes the paths on as absolute ones: cargo links in other folders.
+    pub fn export(&self, cargo: &mut Command) {
+        for (name, path) in [(DUMP, &self.dump), (TIMINGS, &self.timings)] {
+            cargo.envs(path.iter().map(|path| (name, path)));
+        }
+    }
+}
+
+/// The value of [`TOOL_STAMP`] for the program at `tool`.
+pub fn stamp(tool: &Path) -> Result<String> {
+    let file = tool.metadata().with_context(|| format!("cannot read {}", tool.display()))?;
+    let changed = file.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+    Ok(format!("{}-{}", file.len(), changed.as_nanos()))
+}

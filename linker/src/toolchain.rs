@@ -1,0 +1,52 @@
+//! The active Rust toolchain, and whether it can build device code.
+
+use crate::{link, process};
+use anyhow::{Context, Result, ensure};
+use cargo_platform::Cfg;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The platforms whose programs can carry device code.
+const PLATFORMS: &[&str] = &["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"];
+
+pub struct Toolchain {
+    rustc: PathBuf,
+    pub host: String,
+    pub sysroot: PathBuf,
+}
+
+impl Toolchain {
+    /// Asks `rustc`, or the one on the `PATH`, about itself.
+    pub fn new(rustc: Option<PathBuf>) -> Result<Self> {
+        let rustc = rustc.unwrap_or("rustc".into());
+        let facts =
+            process::stdout(Command::new(&rustc).args(["--print=host-tuple", "--print=sysroot"]))?;
+        let (host, sysroot) = facts.split_once('\n').context("rustc did not print its sysroot")?;
+        Ok(Self { rustc, host: host.trim().into(), sysroot: sysroot.into() })
+    }
+
+    /// The configuration options that are set for `target` under `flags`.
+    pub fn cfgs(&self, target: &str, flags: &[String]) -> Result<Vec<Cfg>> {
+        let mut rustc = Command::new(&self.rustc);
+        let lines = process::stdout(rustc.args(["--print=cfg", "--target", target]).args(flags))?;
+        Ok(lines.lines().filter_map(|line| line.parse().ok()).collect())
+    }
+
+    /// Describes the LLVM that builds device code for `target`, or says why none does.
+    pub fn check(&self, target: &str) -> Result<String> {
+        for platform in [target, &self.host] {
+            ensure!(
+                PLATFORMS.contains(&platform),
+                "device code cannot be built on or for {platform}; it needs {}",
+                PLATFORMS.join(" or ")
+            );
+        }
+        link::check_llvm(&self.sysroot)
+    }
+}
+
+/// The folder in which a C compiler finds the toolchain's own `ld.lld`.
+pub fn lld_folder(sysroot: &Path) -> Option<PathBuf> {
+    let targets = sysroot.join("lib/rustlib").read_dir().ok()?;
+    targets.flatten().map(|entry| entry.path().join("bin/gcc-ld")).find(|folder| folder.is_dir())
+}
