@@ -2,3 +2,5 @@
 
 #[doc(hidden)]
 pub mod device;
+pub mod math;
+pub mod random;
