@@ -1,6 +1,5 @@
 """Runs the benchmarks and their baselines, one at a time."""
 
-import argparse
 import json
 import tempfile
 from pathlib import Path
@@ -8,12 +7,18 @@ from pathlib import Path
 from . import compare, layout, nvcc, process
 from .compare import Measurement
 from .layout import Program
+from .process import Runner
 
-FAILURE_LINES = 30
+FAILURE_LINES = 20
 
 
-def executables(bundle: Path, programs: list[Program], arch: str, folder: Path) -> list[Path]:
-    """Unpacks each benchmark, followed by its baseline, which is compiled if need be."""
+def executables(
+    bundle: Path, programs: list[Program], arch: str, folder: Path
+) -> tuple[list[Path], list[str]]:
+    """Unpacks each benchmark, followed by its baseline, which is compiled if need be.
+
+    Also returns a message for each baseline that did not compile.
+    """
     baselines: dict[str, Path] = {}
     sources = []
     for program in programs:
@@ -25,18 +30,21 @@ def executables(bundle: Path, programs: list[Program], arch: str, folder: Path) 
             sources.append(source)
     baselines |= nvcc.compile_all(sources, arch, folder / layout.baselines(arch))
     pairs = [(program.unpack(bundle, folder), baselines.get(program.name)) for program in programs]
-    return [path for pair in pairs for path in pair if path]
+    errors = [f"{s.name}: nvcc could not compile it" for s in sources if s.stem not in baselines]
+    return [path for pair in pairs for path in pair if path], errors
 
 
-def run(bundle: Path, programs: list[Program], arch: str, options: argparse.Namespace) -> bool:
-    """Writes the measurements to `options.file`. Returns whether all ran and agreed."""
+def run(bundle: Path, programs: list[Program], arch: str, runner: Runner, file: Path) -> bool:
+    """Writes the measurements to `file`. Returns whether all ran and agreed."""
     targets = compare.read_targets(bundle / layout.TARGETS)
     measurements: list[Measurement] = []
-    errors = []
+    file.parent.mkdir(parents=True, exist_ok=True)
+    _write(file, measurements)
     with tempfile.TemporaryDirectory() as scratch:
-        for executable in executables(bundle, programs, arch, Path(scratch)):
-            name = executable.relative_to(scratch)
-            outcome = process.run([str(executable)], options.timeout)
+        paths, errors = executables(bundle, programs, arch, Path(scratch))
+        for executable in paths:
+            name = str(executable.relative_to(scratch))
+            outcome = runner.run(name, [str(executable)])
             print(f"{name}: {outcome.seconds:.1f} s", flush=True)
             lines = outcome.output.splitlines()
             found = [Measurement(**json.loads(x)) for x in lines if x.startswith('{"case"')]
@@ -45,13 +53,13 @@ def run(bundle: Path, programs: list[Program], arch: str, options: argparse.Name
                 errors.append(f"{name}: {outcome.failure or 'printed no measurement'}")
             measurements += found
             # Written as we go, so that an interrupted run keeps what it measured.
-            _write(options.file, measurements)
+            _write(file, measurements)
 
     lines, missing = compare.table(measurements, targets)
     errors += missing + compare.disagreements(measurements, targets)
     print("", *lines, *(f"error: {error}" for error in errors), sep="\n")
     verdict = "the run FAILED" if errors else "all checksums agree"
-    print(f"{len(measurements)} measurements in {options.file}; {verdict}")
+    print(f"{len(measurements)} measurements in {file}; {verdict}")
     return not errors
 
 

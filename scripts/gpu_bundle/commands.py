@@ -1,20 +1,24 @@
 """Runs this bundle's tests, examples and benchmarks on the GPU."""
 
 import argparse
+import math
+import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
 from . import bench, gpu, layout, suite
+from .layout import Program
+from .process import Runner
 
 BUNDLE = Path(__file__).resolve().parents[1]
 
 SANITIZERS = {
-    "memcheck": ["--tool=memcheck"],
-    "leakcheck": ["--tool=memcheck", "--leak-check=full"],
-    "racecheck": ["--tool=racecheck"],
-    "initcheck": ["--tool=initcheck"],
-    "synccheck": ["--tool=synccheck"],
+    "memcheck": ["--leak-check=full"],
+    "racecheck": [],
+    "synccheck": [],
+    "initcheck": [],
 }
 
 
@@ -27,27 +31,41 @@ def main() -> None:
         "sanitize": [layout.TESTS, layout.EXAMPLES] if options.names else [layout.TESTS],
         "unpack": [layout.TESTS, layout.EXAMPLES, layout.BENCHES],
     }
-    programs = layout.select(BUNDLE, kinds[options.command], options.names)
+    programs = layout.select(layout.programs(BUNDLE, kinds[options.command]), options.names)
     device = gpu.require()
     print(f"GPU: {device.name} ({device.arch})", flush=True)
+    # What a test printed then outlives a crash or a hang.
+    os.environ.setdefault("RUST_TEST_NOCAPTURE", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        passed = _run(programs, device, options)
+        command = _unpack if options.command == "unpack" else _run
+        sys.exit(0 if command(programs, device, options) else 1)
     except OSError as error:
         sys.exit(f"error: {error}")
-    sys.exit(0 if passed else 1)
+    except KeyboardInterrupt:
+        sys.exit("error: interrupted")
 
 
-def _run(programs: list[layout.Program], device: gpu.Gpu, options: argparse.Namespace) -> bool:
-    if options.command == "bench":
-        options.file.parent.mkdir(parents=True, exist_ok=True)
-        return bench.run(BUNDLE, programs, device.arch, options)
-    if options.command == "unpack":
-        benches = [program for program in programs if program.kind == layout.BENCHES]
-        paths = [p.unpack(BUNDLE, options.folder) for p in programs if p not in benches]
-        print(*paths, *bench.executables(BUNDLE, benches, device.arch, options.folder), sep="\n")
-        return True
-    wrapper = _sanitizer(options.tool) if options.command == "sanitize" else []
-    return suite.run(BUNDLE, programs, wrapper, options)
+def _run(programs: list[Program], device: gpu.Gpu, options: argparse.Namespace) -> bool:
+    tool = getattr(options, "tool", None)
+    log = options.logs / f"{tool or options.command}.log"
+    runner = Runner(log, options.timeout, options.budget)
+    try:
+        if options.command == "bench":
+            return bench.run(BUNDLE, programs, device.arch, runner, options.file)
+        wrapper = _sanitizer(tool) if tool else []
+        how = suite.Options(options.jobs, wrapper, options.arguments, options.isolate)
+        return suite.run(BUNDLE, programs, runner, how)
+    finally:
+        runner.stop()
+
+
+def _unpack(programs: list[Program], device: gpu.Gpu, options: argparse.Namespace) -> bool:
+    benches = [program for program in programs if program.kind == layout.BENCHES]
+    paths, errors = bench.executables(BUNDLE, benches, device.arch, options.folder)
+    paths += [p.unpack(BUNDLE, options.folder) for p in programs if p not in benches]
+    print(*paths, *(f"error: {error}" for error in errors), sep="\n")
+    return not errors
 
 
 def _sanitizer(tool: str) -> list[str]:
@@ -55,7 +73,7 @@ def _sanitizer(tool: str) -> list[str]:
         sys.exit("error: compute-sanitizer is not on the PATH; it comes with the CUDA toolkit")
     # Tests provoke driver errors, such as exhausted memory, on purpose.
     common = ["--error-exitcode=99", "--report-api-errors=no", "--print-limit=10"]
-    return ["compute-sanitizer", *SANITIZERS[tool], *common]
+    return ["compute-sanitizer", f"--tool={tool}", *SANITIZERS[tool], *common]
 
 
 def _parse_arguments(words: list[str]) -> argparse.Namespace:
@@ -65,7 +83,7 @@ def _parse_arguments(words: list[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     tests = commands.add_parser("tests", help="run the tests")
     examples = commands.add_parser("examples", help="run the examples")
-    sanitize = commands.add_parser("sanitize", help="run tests or examples under a sanitizer")
+    sanitize = commands.add_parser("sanitize", help="run the tests under compute-sanitizer")
     sanitize.add_argument("tool", choices=SANITIZERS)
     benches = commands.add_parser("bench", help="run the benchmarks beside their baselines")
     benches.add_argument("file", type=Path, help="where to write the measurements, as JSON")
@@ -73,18 +91,31 @@ def _parse_arguments(words: list[str]) -> argparse.Namespace:
     unpack.add_argument("folder", type=Path)
 
     for command in commands.choices.values():
-        command.add_argument("names", nargs="*", help="the programs to take (default: all)")
-    for command, seconds in [(tests, 120), (examples, 120), (benches, 60), (sanitize, 240)]:
+        command.add_argument("names", nargs="*", help="programs; * is any text (default: all)")
+    for command, seconds in [(tests, 60), (examples, 60), (benches, 45), (sanitize, 120)]:
+        add = command.add_argument
         text = "the limit for each program (default: %(default)s)"
-        command.add_argument("--timeout", type=float, default=seconds, metavar="SECONDS", help=text)
+        add("--timeout", type=float, default=seconds, metavar="SECONDS", help=text)
+        text = "the limit for the whole run"
+        add("--budget", type=float, default=math.inf, metavar="SECONDS", help=text)
+        text = "the folder for all output (default: %(default)s)"
+        add("--logs", type=Path, default=Path("logs"), metavar="DIR", help=text)
     for command in [tests, examples, sanitize]:
-        command.add_argument("--jobs", type=int, default=6, help="programs at once (default: 6)")
-        command.add_argument("--log", type=Path, metavar="FILE", help="append all output to FILE")
-        command.add_argument("--verbose", action="store_true", help="print all output")
+        add = command.add_argument
+        text = "programs at once (default: %(default)s)"
+        add("--jobs", type=int, default=((os.cpu_count() or 1) + 1) // 2, metavar="N", help=text)
+        text = "run up to N of each failed program's tests again, one to a process"
+        add("--isolate", type=int, default=0, metavar="N", help=text)
 
     split = words.index("--") if "--" in words else len(words)
-    options = parser.parse_args(words[:split])
+    # argparse leaves over the names that follow an option.
+    options, names = parser.parse_known_args(words[:split])
+    if unknown := [name for name in names if name.startswith("-")]:
+        parser.error(f"unknown option {unknown[0]}")
+    options.names += names
     options.arguments = words[split + 1 :]
+    if options.arguments and options.command in ["bench", "unpack"]:
+        parser.error(f"{options.command} takes no arguments after --")
     if getattr(options, "jobs", 1) < 1:
         parser.error("--jobs must be at least 1")
     return options

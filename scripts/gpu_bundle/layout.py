@@ -3,6 +3,7 @@
 import lzma
 import sys
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 TESTS = "tests"
@@ -17,19 +18,18 @@ def baselines(arch: str) -> str:
     return f"baselines-{arch}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Program:
     """A compressed executable in a bundle."""
 
     kind: str
     name: str
 
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
     def archive(self, bundle: Path) -> Path:
         return bundle / self.kind / f"{self.name}.xz"
-
-    def pack(self, executable: Path, bundle: Path) -> None:
-        self.archive(bundle).parent.mkdir(exist_ok=True)
-        self.archive(bundle).write_bytes(lzma.compress(executable.read_bytes(), preset=1))
 
     def unpack(self, bundle: Path, folder: Path) -> Path:
         executable = folder / self.kind / self.name
@@ -39,16 +39,24 @@ class Program:
         return executable
 
 
-def select(bundle: Path, kinds: list[str], names: list[str]) -> list[Program]:
-    """The programs of those kinds with those names, or all if no name is given."""
-    programs = [
-        Program(kind, archive.stem)
-        for kind in kinds
-        for archive in sorted((bundle / kind).glob("*.xz"))
-    ]
-    known = [program.name for program in programs]
-    if not programs:
+def compress(executable: bytes) -> bytes:
+    """What `Program.archive` holds."""
+    filters = [{"id": lzma.FILTER_X86}, {"id": lzma.FILTER_LZMA2, "preset": 1}]
+    return lzma.compress(executable, filters=filters)
+
+
+def programs(bundle: Path, kinds: list[str]) -> list[Program]:
+    """The bundle's programs of those kinds."""
+    found = [Program(kind, path.stem) for kind in kinds for path in (bundle / kind).glob("*.xz")]
+    if not found:
         sys.exit(f"error: this bundle has no {' or '.join(kinds)}; build it again with them")
-    if unknown := [name for name in names if name not in known]:
-        sys.exit(f"error: this bundle has no {', '.join(unknown)}; it has {', '.join(known)}")
-    return [program for program in programs if not names or program.name in names]
+    return sorted(found)
+
+
+def select(known: list[Program], patterns: list[str]) -> list[Program]:
+    """Those whose names match a pattern, or all if there is none. Each pattern must match."""
+    for pattern in patterns:
+        if not any(fnmatchcase(program.name, pattern) for program in known):
+            names = ", ".join(program.name for program in known)
+            sys.exit(f"error: no program is named `{pattern}`; choose from: {names}")
+    return [p for p in known if any(fnmatchcase(p.name, pattern) for pattern in patterns or ["*"])]

@@ -1,0 +1,76 @@
+"""Has cargo list and build the programs of a bundle."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import layout
+from .layout import Program
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Where one kind of program comes from."""
+
+    package: str
+    cargo_kind: str
+
+
+PARTS = {
+    layout.TESTS: Part("polykern-tests", "test"),
+    layout.EXAMPLES: Part("polykern-examples", "example"),
+    layout.BENCHES: Part("polykern-bench", "bin"),
+}
+
+
+class Workspace:
+    """This repository, with `features` (each `PACKAGE/FEATURE`) turned on."""
+
+    def __init__(self, features: list[str]) -> None:
+        query = ["cargo", "metadata", "--no-deps", "--format-version=1"]
+        answer = subprocess.run(query, cwd=REPOSITORY, stdout=subprocess.PIPE, check=False)
+        if answer.returncode != 0:
+            sys.exit(answer.returncode)
+        metadata = json.loads(answer.stdout)
+        self.target = Path(metadata["target_directory"])
+        self._packages: dict[str, Any] = {p["name"]: p for p in metadata["packages"]}
+        self._features = features
+
+    def programs(self, kind: str) -> list[Program]:
+        """The programs of that kind whose required features are on."""
+        part = PARTS[kind]
+        package = self._packages[part.package]
+        on = {feature.removeprefix(f"{part.package}/") for feature in self._features}
+        on.update(package["features"].get("default", []))
+        return sorted(
+            Program(kind, target["name"])
+            for target in package["targets"]
+            if part.cargo_kind in target["kind"] and on >= set(target.get("required-features", []))
+        )
+
+    def build(self, programs: list[Program], profile: str, keep_going: bool) -> dict[Program, Path]:
+        """Builds `programs` in one run of cargo. Returns the executable of each that built."""
+        if not programs:
+            return {}
+        command = ["cargo", "pk", "build", f"--profile={profile}"]
+        # Always the same packages: another set could change features, and rebuild everything.
+        command += [f"--package={part.package}" for part in PARTS.values()]
+        command += [f"--{PARTS[program.kind].cargo_kind}={program.name}" for program in programs]
+        command += [f"--features={feature}" for feature in self._features]
+        command += ["--message-format=json-render-diagnostics", *["--keep-going"] * keep_going]
+        build = subprocess.run(command, cwd=REPOSITORY, stdout=subprocess.PIPE, check=False)
+        if build.returncode != 0 and not keep_going:
+            sys.exit(build.returncode)
+        messages = [json.loads(line) for line in build.stdout.splitlines() if line.startswith(b"{")]
+        built = {
+            Program(kind, message["target"]["name"]): Path(message["executable"])
+            for message in messages
+            for kind, part in PARTS.items()
+            if message.get("executable") and part.cargo_kind in message["target"]["kind"]
+        }
+        return {program: built[program] for program in programs if program in built}
