@@ -10,7 +10,7 @@ pub fn stdout(command: &mut Command) -> Result<String> {
         output.status.success(),
         "`{}` failed: {}",
         command.get_program().display(),
-        String::from_utf8_lossy(&output.stderr).trim_end()
+        String::from_utf8_lossy(&output.stderr).trim_start_matches("error: ").trim_end()
     );
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches(['\r', '\n']).to_owned())
 }

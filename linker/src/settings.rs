@@ -15,7 +15,8 @@ pub const TOOL_STAMP: &str = "POLYKERN_TOOL_STAMP";
 /// A change to any of these links a program again.
 pub const WATCHED: &[&str] = &[ARCH, DUMP, TIMINGS, TOOL_STAMP];
 
-const OLDEST_ARCH: u32 = 70;
+/// The oldest GPU that polykern supports, as the number in `sm_70`.
+pub const OLDEST_ARCH: u32 = 70;
 
 pub struct Settings {
     /// The oldest GPU that the device code runs on, such as `sm_70`.
@@ -32,10 +33,8 @@ impl Settings {
         let path = |name| value(name).map(std::path::absolute).transpose();
         let arch =
             value(ARCH).map_or(format!("sm_{OLDEST_ARCH}"), |arch| arch.display().to_string());
-        let number =
-            arch.strip_prefix("sm_").map(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest));
         ensure!(
-            number.and_then(|number| number.parse::<u32>().ok()).is_some_and(|n| n >= OLDEST_ARCH),
+            arch_number(&arch).is_some_and(|number| number >= OLDEST_ARCH),
             "{ARCH} is `{arch}`; set it to sm_{OLDEST_ARCH} or a later architecture, such as sm_90"
         );
         Ok(Self { arch, dump: path(DUMP)?, timings: path(TIMINGS)? })
@@ -47,6 +46,12 @@ impl Settings {
             cargo.envs(path.iter().map(|path| (name, path)));
         }
     }
+}
+
+/// The 90 of `sm_90` and `sm_90a`.
+pub fn arch_number(arch: &str) -> Option<u32> {
+    let rest = arch.strip_prefix("sm_")?;
+    rest.strip_suffix(['a', 'f']).unwrap_or(rest).parse().ok()
 }
 
 /// The value of [`TOOL_STAMP`] for the program at `tool`.

@@ -25,6 +25,12 @@ impl Toolchain {
         Ok(Self { rustc, host: host.trim().into(), sysroot: sysroot.into() })
     }
 
+    /// The compiler's version, such as `1.93.0` or `1.97.0-nightly`.
+    pub fn version(&self) -> Result<String> {
+        let line = process::stdout(Command::new(&self.rustc).arg("--version"))?;
+        Ok(line.split(' ').nth(1).context("rustc did not print its version")?.into())
+    }
+
     /// The configuration options that are set for `target` under `flags`.
     pub fn cfgs(&self, target: &str, flags: &[String]) -> Result<Vec<Cfg>> {
         let mut rustc = Command::new(&self.rustc);

@@ -17,9 +17,14 @@ impl Args {
 
     /// The command, such as `build`.
     pub fn command(&self) -> Option<&str> {
+        self.first_operand(&[])
+    }
+
+    /// The first word that is no option, given the command's `options` that take a value.
+    pub fn first_operand(&self, options: &[&str]) -> Option<&str> {
         let mut words = self.own();
         while let Some(word) = words.next() {
-            if GLOBAL_OPTIONS.contains(&word) {
+            if GLOBAL_OPTIONS.contains(&word) || options.contains(&word) {
                 words.next();
             } else if !word.starts_with('-') {
                 return Some(word);

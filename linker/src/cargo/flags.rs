@@ -24,6 +24,12 @@ impl Kind {
     pub fn encoded_variable(self) -> String {
         format!("CARGO_ENCODED_{}", self.key().to_uppercase())
     }
+
+    /// The variable, if any, that overrides the configured flags.
+    pub fn variable_in_use(self) -> Option<String> {
+        let names = [self.encoded_variable(), self.key().to_uppercase()];
+        names.into_iter().find(|name| env::var(name).is_ok())
+    }
 }
 
 /// Where the user's flags come from. Cargo takes the first source that has any.
@@ -42,6 +48,11 @@ pub fn of_user(kind: Kind, config: &Config, tables: &[String]) -> (Vec<String>, 
     if let Ok(text) = env::var(kind.key().to_uppercase()) {
         return (text.split_whitespace().map(String::from).collect(), Source::Variable);
     }
+    configured(kind, config, tables)
+}
+
+/// The flags that plain cargo would pass if no variable overrode them.
+pub fn configured(kind: Kind, config: &Config, tables: &[String]) -> (Vec<String>, Source) {
     let flags: Vec<_> =
         tables.iter().flat_map(|table| config.list(&["target", table, kind.key()])).collect();
     if flags.is_empty() {
@@ -60,6 +71,11 @@ pub fn for_device_code(tool: &str, cc: &str) -> Vec<String> {
         format!("-Clinker={tool}"),
         format!("-Clink-arg={CC_OPTION}{cc}"),
     ]
+}
+
+/// Whether `flags` include those of [`for_device_code`].
+pub fn build_device_code(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.contains(CC_OPTION))
 }
 
 /// The user's flags, parted into what stays and what we replace.

@@ -30,14 +30,9 @@ pub fn is_fat(args: &Args, config: &Config) -> bool {
 
 /// The manifest that holds the profiles. If it cannot be read, cargo will say why.
 fn workspace_manifest(args: &Args) -> Option<DocumentMut> {
-    let mut locate = super::cargo();
-    locate.args(["locate-project", "--workspace", "--message-format=plain"]);
-    if args.command() == Some("install") {
-        let folder = Path::new(args.values("--path").pop()?);
-        locate.arg("--manifest-path").arg(folder.join("Cargo.toml"));
-    } else if let Some(path) = args.values("--manifest-path").pop() {
-        locate.args(["--manifest-path", path]);
-    }
-    let path = crate::process::stdout(&mut locate).ok()?;
-    config::read_toml(Path::new(&path)).ok()
+    let manifest = match args.command() {
+        Some("install") => Some(Path::new(args.values("--path").pop()?).join("Cargo.toml")),
+        _ => args.values("--manifest-path").pop().map(Into::into),
+    };
+    config::read_toml(&super::workspace_manifest(manifest.as_deref()).ok()?).ok()
 }

@@ -3,7 +3,7 @@
 mod args;
 pub mod config;
 pub mod flags;
-mod lto;
+pub mod lto;
 
 pub use args::Args;
 
@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use config::Config;
 use flags::{Kind, Source};
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Cargo's own commands that compile. They take `--config`, which, unlike a
@@ -47,6 +47,16 @@ pub fn cargo() -> Command {
     cargo
 }
 
+/// The root manifest of the workspace of `manifest`, or of the current folder.
+pub fn workspace_manifest(manifest: Option<&Path>) -> Result<PathBuf> {
+    let mut locate = cargo();
+    locate.args(["locate-project", "--workspace", "--message-format=plain"]);
+    if let Some(manifest) = manifest {
+        locate.arg("--manifest-path").arg(manifest);
+    }
+    crate::process::stdout(&mut locate).map(PathBuf::from)
+}
+
 /// The cargo command for `args`, building device code wherever that is possible.
 pub fn command(args: &Args) -> Result<Command> {
     let mut cargo = cargo();
@@ -67,10 +77,10 @@ pub fn command(args: &Args) -> Result<Command> {
 /// What cargo would build with, left to itself.
 pub struct Build<'a> {
     args: &'a Args,
-    config: Config,
+    pub config: Config,
     pub toolchain: Toolchain,
     pub target: String,
-    target_is_chosen: bool,
+    pub target_is_chosen: bool,
 }
 
 impl<'a> Build<'a> {
@@ -114,10 +124,7 @@ impl<'a> Build<'a> {
         let tables = self.target_tables()?;
         let (user, source) = flags::of_user(Kind::Rustc, &self.config, &tables);
         let sifted = flags::sift(&user);
-        let configured = tables.iter().find_map(|t| self.config.program(&["target", t, "linker"]));
-        let configured = configured.map(|path| path.to_string_lossy().into_owned());
-        let cc = sifted.cc.or(configured).unwrap_or("cc".into());
-        let ours = flags::for_device_code(tool, &cc);
+        let ours = flags::for_device_code(tool, &self.cc(&tables));
 
         let merged = [sifted.kept.as_slice(), &ours].concat();
         if self.is_built_in() && source != Source::Variable && sifted.kept == user {
@@ -148,10 +155,18 @@ impl<'a> Build<'a> {
     }
 
     /// The `[target]` tables that apply. Their conditions can depend on the flags.
-    fn target_tables(&self) -> Result<Vec<String>> {
+    pub fn target_tables(&self) -> Result<Vec<String>> {
         let (flags, _) =
             flags::of_user(Kind::Rustc, &self.config, std::slice::from_ref(&self.target));
         Ok(self.config.target_tables(&self.target, &self.toolchain.cfgs(&self.target, &flags)?))
+    }
+
+    /// The C compiler that plain cargo would link with.
+    pub fn cc(&self, tables: &[String]) -> String {
+        let (user, _) = flags::of_user(Kind::Rustc, &self.config, tables);
+        let configured = tables.iter().find_map(|t| self.config.program(&["target", t, "linker"]));
+        let configured = configured.map(|path| path.to_string_lossy().into_owned());
+        flags::sift(&user).cc.or(configured).unwrap_or("cc".into())
     }
 
     fn is_built_in(&self) -> bool {

@@ -1,10 +1,13 @@
 //! The tool's own subcommands. Every other command goes to cargo.
 
+mod doctor;
+mod init;
+mod new;
 mod ptx;
 
 use crate::cargo::{self, Args};
 use crate::process;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -16,12 +19,32 @@ struct Subcommand {
     run: fn(Args) -> Result<ExitCode>,
 }
 
-const SUBCOMMANDS: &[Subcommand] = &[Subcommand {
-    name: "ptx",
-    arguments: "[--out-dir DIR] [BUILD ARGUMENTS]",
-    about: "Build a program and print its PTX, or write DIR/NAME.ptx for each program",
-    run: ptx::run,
-}];
+const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand {
+        name: "new",
+        arguments: "PATH [OPTIONS OF CARGO NEW]",
+        about: "Create a project with a first kernel",
+        run: new::run,
+    },
+    Subcommand {
+        name: "init",
+        arguments: "",
+        about: "Configure this project so that plain cargo builds device code",
+        run: init::run,
+    },
+    Subcommand {
+        name: "doctor",
+        arguments: "",
+        about: "Check the toolchain, the driver, the GPUs and this project",
+        run: doctor::run,
+    },
+    Subcommand {
+        name: "ptx",
+        arguments: "[--out-dir DIR] [BUILD ARGUMENTS]",
+        about: "Build a program and print its PTX, or write DIR/NAME.ptx for each program",
+        run: ptx::run,
+    },
+];
 
 const VARIABLES: &str = "\
 Variables:
@@ -35,6 +58,10 @@ pub fn run(words: &[OsString]) -> Result<ExitCode> {
     if let Some(subcommand) = SUBCOMMANDS.iter().find(|subcommand| subcommand.name == name) {
         let args = Args(words[1..].to_vec());
         if !args.has("--help") && !args.has("-h") {
+            ensure!(
+                args.0.is_empty() || !subcommand.arguments.is_empty(),
+                "`cargo polykern {name}` takes no arguments; it works on the current folder"
+            );
             return (subcommand.run)(args);
         }
         println!("{}\n\nUsage: cargo polykern {name} {}", subcommand.about, subcommand.arguments);

@@ -1,6 +1,6 @@
 //! `cargo polykern ptx`: builds programs and prints their device code.
 
-use crate::cargo::{self, Args};
+use crate::cargo::{self, Args, Build};
 use crate::process;
 use anyhow::{Context, Result, bail, ensure};
 use object::{Object, ObjectSection};
@@ -20,6 +20,8 @@ struct Artifact {
 pub fn run(mut args: Args) -> Result<ExitCode> {
     let out_dir = args.take("--out-dir");
     args.0.splice(..0, ["build".into(), "--message-format=json-render-diagnostics".into()]);
+    let build = Build::new(&args)?;
+    build.toolchain.check(&build.target)?;
     let mut cargo = cargo::command(&args)?;
     let build =
         cargo.stderr(Stdio::inherit()).output().with_context(|| process::cannot_run(&cargo))?;
