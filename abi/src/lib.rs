@@ -5,6 +5,7 @@
 //! has no stable interface.
 
 mod image;
+pub mod message;
 pub mod record;
 
 pub use image::{Image, ImageError, Implementor, Kernel};

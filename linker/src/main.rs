@@ -7,6 +7,7 @@ mod cargo;
 mod commands;
 mod host;
 mod link;
+mod llvm;
 mod process;
 mod settings;
 mod toolchain;

@@ -1,6 +1,232 @@
 //! Messages that a GPU thread captures and the host formats.
+//!
+//! A captured message is its recipe's head, its words, the recipe's pieces, and
+//! the bytes of its strings, as far as they fit. [`polykern_abi::message`]
+//! describes recipes and words.
 
-/// Formats a captured message.
+use polykern_abi::message::{self, Head, Kind, Piece, Spec, Style};
+use std::fmt::{self, Alignment};
+
+/// Copies a message into `out`, and returns the bytes written.
+///
+/// # Safety
+/// The link step made `recipe` and `words` together.
+#[inline(always)]
+pub unsafe fn capture(recipe: *const Head, words: *const u64, out: &mut [u8]) -> usize {
+    const HEAD: u32 = size_of::<Head>() as u32;
+    let (mut len, room) = (0, out.len() as u32);
+    // SAFETY: the head gives the sizes of the recipe and of the words, which
+    // start with the address and length of each string.
+    unsafe {
+        let head = *recipe;
+        // One loop for all parts, of volatile bytes, keeps every kernel's cold path small.
+        for part in 0..3 + u32::from(head.strings) {
+            let (start, count): (*const u8, u32) = match part {
+                0 => (recipe.cast(), HEAD),
+                1 => (words.cast(), 8 * u32::from(head.words)),
+                2 => (recipe.add(1).cast(), u32::from(head.len) - HEAD),
+                _ => {
+                    let string = words.add(2 * (part as usize - 3));
+                    (*string as *const u8, (*string.add(1)).min(room.into()) as u32)
+                }
+            };
+            for at in 0..count.min(room - len) {
+                out.as_mut_ptr().add(len as usize).write_volatile(*start.add(at as usize));
+                len += 1;
+            }
+        }
+    }
+    len as usize
+}
+
+/// Formats a captured message. One that was cut short ends in `…`.
 pub fn render(captured: &[u8]) -> String {
-    String::from_utf8_lossy(captured).into_owned()
+    let mut text = String::new();
+    if render_into(captured, &mut text).is_none() {
+        text.push('…');
+    }
+    text
+}
+
+fn render_into(mut captured: &[u8], out: &mut String) -> Option<()> {
+    let &[low, high, words, strings] = captured.split_off(..size_of::<Head>())? else {
+        return None;
+    };
+    let (words, _) = captured.split_off(..8 * usize::from(words))?.as_chunks();
+    let (strings, values) = words.split_at_checked(2 * usize::from(strings))?;
+    let mut lengths = strings.iter().skip(1).step_by(2).map(|word| u64::from_le_bytes(*word));
+    let mut values = values.iter().map(|word| u64::from_le_bytes(*word));
+    let len = usize::from(u16::from_le_bytes([low, high])).checked_sub(size_of::<Head>())?;
+    let mut whole = len <= captured.len();
+    let mut pieces = captured.split_off(..len.min(captured.len()))?;
+
+    let (mut width, mut precision) = (None, None);
+    while let Some(piece) = message::decode(&mut pieces) {
+        match piece {
+            Piece::Text(text) => out.push_str(&text),
+            Piece::Width => width = Some(values.next()? as u16),
+            Piece::Precision => precision = Some(values.next()? as u16),
+            Piece::Value(kind, style, mut spec) => {
+                spec.width = width.take().unwrap_or(spec.width);
+                spec.precision = precision.take().unwrap_or(spec.precision);
+                let text = if kind == Kind::Str {
+                    let len = lengths.next()? as usize;
+                    whole &= len <= captured.len();
+                    let bytes = captured.split_off(..len.min(captured.len()))?;
+                    plain(&String::from_utf8_lossy(bytes), style, spec)
+                } else {
+                    let mut bits = u128::from(values.next()?);
+                    if matches!(kind, Kind::I128 | Kind::U128) {
+                        bits |= u128::from(values.next()?) << 64;
+                    }
+                    scalar(kind, bits, style, spec)?
+                };
+                pad(&text, kind, style, spec, out);
+            }
+        }
+    }
+    whole.then_some(())
+}
+
+/// Formats a value that is no string, without fill.
+fn scalar(kind: Kind, bits: u128, style: Style, spec: Spec) -> Option<String> {
+    macro_rules! number {
+        ($value:expr, $($style:ident),*) => {{
+            let value = $value;
+            match style {
+                $(Style::$style => apply(spec, &|f| fmt::$style::fmt(&value, f)),)*
+                #[allow(unreachable_patterns)]
+                _ => return None,
+            }
+        }};
+    }
+    macro_rules! integer {
+        ($ty:ty) => {
+            match style {
+                Style::Debug if spec.flags & Spec::DEBUG_LOWER_HEX != 0 => {
+                    scalar(kind, bits, Style::LowerHex, spec)?
+                }
+                Style::Debug if spec.flags & Spec::DEBUG_UPPER_HEX != 0 => {
+                    scalar(kind, bits, Style::UpperHex, spec)?
+                }
+                _ => number!(
+                    bits as $ty,
+                    Display,
+                    Debug,
+                    LowerHex,
+                    UpperHex,
+                    Octal,
+                    Binary,
+                    LowerExp,
+                    UpperExp
+                ),
+            }
+        };
+    }
+    Some(match kind {
+        Kind::I8 => integer!(i8),
+        Kind::I16 => integer!(i16),
+        Kind::I32 => integer!(i32),
+        Kind::I64 => integer!(i64),
+        Kind::I128 => integer!(i128),
+        Kind::U8 | Kind::U16 | Kind::U32 | Kind::U64 | Kind::U128 => integer!(u128),
+        Kind::F32 => number!(f32::from_bits(bits as u32), Display, Debug, LowerExp, UpperExp),
+        Kind::F64 => number!(f64::from_bits(bits as u64), Display, Debug, LowerExp, UpperExp),
+        Kind::Bool => plain(&(bits != 0), style, spec),
+        Kind::Char => plain(&char::from_u32(bits as u32)?, style, spec),
+        Kind::Str => return None,
+    })
+}
+
+/// Formats a value that is no number, without fill.
+fn plain<T: fmt::Display + fmt::Debug>(value: &T, style: Style, spec: Spec) -> String {
+    let spec = Spec { flags: spec.flags & Spec::PRECISION, ..spec };
+    match style {
+        Style::Debug => apply(spec, &|f| fmt::Debug::fmt(value, f)),
+        _ => apply(spec, &|f| fmt::Display::fmt(value, f)),
+    }
+}
+
+/// Calls `write` with the sign, zeros and precision of `spec`. Stable Rust takes
+/// flags from literals only.
+fn apply(spec: Spec, write: &dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result) -> String {
+    let value = fmt::from_fn(write);
+    let has = |flag| spec.flags & flag != 0;
+    let width = if has(Spec::ZERO) { usize::from(spec.width) } else { 0 };
+    let precision = usize::from(spec.precision);
+    match (has(Spec::PLUS), has(Spec::ALTERNATE), has(Spec::PRECISION)) {
+        (false, false, false) => format!("{value:0width$}"),
+        (false, false, true) => format!("{value:0width$.precision$}"),
+        (false, true, false) => format!("{value:#0width$}"),
+        (false, true, true) => format!("{value:#0width$.precision$}"),
+        (true, false, false) => format!("{value:+0width$}"),
+        (true, false, true) => format!("{value:+0width$.precision$}"),
+        (true, true, false) => format!("{value:+#0width$}"),
+        (true, true, true) => format!("{value:+#0width$.precision$}"),
+    }
+}
+
+fn pad(text: &str, kind: Kind, style: Style, spec: Spec, out: &mut String) {
+    let (width, natural) = match (kind, style) {
+        (Kind::Str | Kind::Char, Style::Debug) => (0, Alignment::Left),
+        (Kind::Str | Kind::Char | Kind::Bool, _) => (spec.width, Alignment::Left),
+        _ => (spec.width, Alignment::Right),
+    };
+    let missing = usize::from(width).saturating_sub(text.chars().count());
+    let before = match spec.alignment().unwrap_or(natural) {
+        Alignment::Left => 0,
+        Alignment::Center => missing / 2,
+        Alignment::Right => missing,
+    };
+    let fill = char::from_u32(spec.flags & Spec::FILL).unwrap_or(' ');
+    out.extend(std::iter::repeat_n(fill, before));
+    out.push_str(text);
+    out.extend(std::iter::repeat_n(fill, missing - before));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn round_trip(pieces: &[Piece], strings: &[&str], values: &[u64], room: usize) -> String {
+        let pairs = strings.iter().flat_map(|text| [text.as_ptr() as u64, text.len() as u64]);
+        let words: Vec<_> = pairs.chain(values.iter().copied()).collect();
+        let bytes = message::encode(pieces, words.len() as u8, strings.len() as u8);
+        let mut recipe = vec![0u16; bytes.len()];
+        bytemuck::cast_slice_mut(&mut recipe)[..bytes.len()].copy_from_slice(&bytes);
+        let mut out = vec![0; room];
+        // SAFETY: the recipe was made for these words.
+        let len = unsafe { capture(recipe.as_ptr().cast(), words.as_ptr(), &mut out) };
+        render(&out[..len])
+    }
+
+    #[test]
+    fn values_are_printed_as_on_the_host() {
+        let spec = |flags, width, precision| Spec { flags, width, precision };
+        let plain = Spec::PLAIN.flags;
+        let pieces = [
+            Piece::Value(
+                Kind::I8,
+                Style::LowerHex,
+                spec(plain | Spec::ALTERNATE | Spec::ZERO, 6, 0),
+            ),
+            Piece::Precision,
+            Piece::Value(Kind::F64, Style::Display, spec(plain | Spec::PRECISION, 9, 0)),
+            Piece::Value(Kind::Str, Style::Display, spec('*' as u32 | 2 << 29, 5, 0)),
+            Piece::Text(" and ".into()),
+            Piece::Value(Kind::Str, Style::Debug, Spec::PLAIN),
+        ];
+        assert_eq!(
+            round_trip(&pieces, &["ab", "c\n"], &[0xfe, 2, 1.005f64.to_bits()], 200),
+            format!("{:#06x}{:9.2}{:*^5} and {:?}", -2i8, 1.005, "ab", "c\n")
+        );
+    }
+
+    #[test]
+    fn a_long_message_is_cut_short() {
+        let pieces =
+            [Piece::Text("n".into()), Piece::Value(Kind::Str, Style::Display, Spec::PLAIN)];
+        assert_eq!(round_trip(&pieces, &["abcdef"], &[], 38), "nabc…");
+        assert!((0..41).all(|room| round_trip(&pieces, &["abcdef"], &[], room).ends_with('…')));
+    }
 }

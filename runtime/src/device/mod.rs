@@ -1,5 +1,8 @@
 //! Code that runs on the GPU: the intrinsics, and what the link step calls.
 
 pub mod failure;
+mod heap;
 pub mod intrinsics;
+mod libm;
 pub mod message;
+mod panic;

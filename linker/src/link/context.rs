@@ -1,0 +1,91 @@
+//! Passes what a kernel knows down to the functions that ask for it.
+//!
+//! A GPU thread has no storage of its own but registers and its stack, so each
+//! value becomes a last parameter of the functions that stayed out of line and
+//! need it. Every call must be direct by now.
+
+use super::graph;
+use super::recursion::{STACK_LIMIT, stack_limit};
+use crate::llvm::{Builder, Linkage, Module, Place, Type, Value};
+use std::collections::{HashMap, HashSet};
+
+const HEADER: &str = "__polykern_header";
+const ITEM: &str = "__polykern_item";
+const SET_ITEM: &str = "__polykern_set_item";
+
+/// Tells the optimiser how little the intrinsics do, until [`thread`] removes them.
+pub fn describe(module: &Module) {
+    const INACCESSIBLE_READ_WRITE: u64 = 0b1100;
+    let effects =
+        [(HEADER, 0), (ITEM, INACCESSIBLE_READ_WRITE), (SET_ITEM, INACCESSIBLE_READ_WRITE)];
+    for (name, memory) in effects {
+        if let Some(function) = module.get(name) {
+            function.mark(&["nounwind", "willreturn", "nosync", "nofree"]);
+            function.add_attribute(Place::Function, "memory", memory);
+        }
+    }
+}
+
+pub fn thread(module: &Module, kernels: &[Value]) {
+    let kernels = kernels.iter().copied().collect();
+    pass_down(module, &kernels, STACK_LIMIT, None, stack_limit);
+    pass_down(module, &kernels, HEADER, None, |_, param| param);
+    pass_down(module, &kernels, ITEM, Some(SET_ITEM), |_, _| Value::int(64, u64::MAX));
+    module.calls_of(SET_ITEM).into_iter().for_each(Value::erase);
+}
+
+/// Replaces calls of `getter`. `initial` makes its value from a kernel's parameter.
+fn pass_down(
+    module: &Module,
+    kernels: &HashSet<Value>,
+    getter: &str,
+    setter: Option<&str>,
+    initial: impl Fn(&Builder, Value) -> Value,
+) {
+    let Some(getter) = module.get(getter) else { return };
+    let ty = getter.value_type().result();
+    // Each function keeps the value in a variable, which the optimiser removes.
+    let mut variables = HashMap::new();
+    let mut widened = Vec::new();
+    for old in graph::callers([getter]) {
+        let function = if kernels.contains(&old) { old } else { widen(module, old, ty) };
+        let entry = Builder::entering(function);
+        let variable = entry.alloca(ty);
+        let last = *function.params().last().expect("there is a parameter");
+        entry.store(if function == old { initial(&entry, last) } else { last }, variable);
+        variables.insert(function, variable);
+        widened.extend((function != old).then_some((old, function)));
+    }
+    let current = |call: Value| Builder::before(call).load(ty, variables[&call.function()]);
+    for (old, new) in widened {
+        for call in old.call_sites() {
+            let arguments = [call.arguments(), vec![current(call)]].concat();
+            let replacement = Builder::before(call).call(new, &arguments);
+            replacement.copy_all_attributes(call, arguments.len() - 1);
+            call.replace(replacement);
+        }
+        old.erase();
+    }
+    for call in getter.call_sites() {
+        call.replace(current(call));
+    }
+    for call in setter.map_or(Vec::new(), |setter| module.calls_of(setter)) {
+        if let Some(&variable) = variables.get(&call.function()) {
+            Builder::before(call).store(call.operand(0), variable);
+        }
+    }
+}
+
+/// Moves the body of `old` to a function with one more parameter.
+fn widen(module: &Module, old: Value, extra: Type) -> Value {
+    let (name, signature) = (old.name(), old.value_type());
+    old.set_name("");
+    let params = [signature.params(), vec![extra]].concat();
+    let new = module.add(&name, Type::function(signature.result(), &params));
+    new.set_linkage(Linkage::Internal);
+    new.copy_all_attributes(old, params.len() - 1);
+    // What was inferred about memory does not cover the new parameter.
+    new.unmark(&["memory"]);
+    old.move_body_to(new);
+    new
+}

@@ -1,0 +1,180 @@
+//! Pointers that are chosen from a constant list by a small index.
+//!
+//! A pick stays an opaque call while the optimiser works, so that the list and
+//! the index can be read back from it.
+
+use crate::llvm::{Builder, Kind, Module, Opcode, Place, Type, Value, Word};
+use std::collections::HashMap;
+
+const PICK: &str = "polykern.pick";
+/// Starts the name of a list.
+pub const LIST: &str = "polykern.list";
+
+pub struct Pick {
+    pub entries: Vec<Value>,
+    pub index: Value,
+    /// Whether the entries describe an object in the runtime's storage.
+    pub is_stored: bool,
+}
+
+pub struct Picks<'a> {
+    module: &'a Module,
+    /// The variable for each constant array.
+    lists: HashMap<Value, Value>,
+}
+
+impl<'a> Picks<'a> {
+    pub fn new(module: &'a Module) -> Self {
+        Self { module, lists: HashMap::new() }
+    }
+
+    pub fn build(&mut self, at: &Builder, pick: Pick) -> Value {
+        let mut defined = pick.entries.iter().filter(|entry| entry.kind() != Kind::Undefined);
+        let first = defined.next().copied().unwrap_or(Value::poison(Type::pointer()));
+        if defined.all(|&entry| entry == first) {
+            return first;
+        }
+        let params = [Type::pointer(), Type::int(32), Type::int(1)];
+        let function = self.module.declare(PICK, Type::pointer(), &params);
+        function.mark(&["nounwind", "willreturn", "nosync", "nofree", "speculatable", "nomerge"]);
+        function.add_attribute(Place::Function, "memory", 0);
+        let array = Value::array(Type::pointer(), &pick.entries);
+        let list = *self.lists.entry(array).or_insert_with(|| self.module.constant(LIST, array));
+        at.call(function, &[list, pick.index, Value::int(1, pick.is_stored.into())])
+    }
+
+    /// Turns a load from a picked vtable into a pick of what it would load.
+    pub fn fold_load(&mut self, load: Value) -> bool {
+        if load.ty() != Type::pointer() && load.ty() != Type::int(64) {
+            return false;
+        }
+        let (base, offset) = self.module.base_and_offset(load.operand(0));
+        let Some(pick) = self.trace(base) else { return false };
+        let field = |&entry: &Value| {
+            if matches!(entry.kind(), Kind::Zero | Kind::Undefined) {
+                return Some(Value::poison(Type::pointer()));
+            }
+            Some(match self.module.contents(entry)?.word(offset.try_into().ok()?) {
+                Some(Word::Address(address)) => address,
+                Some(Word::Number(number)) => Value::address(number),
+                None => Value::poison(Type::pointer()),
+            })
+        };
+        let Some(entries) = pick.entries.iter().map(field).collect() else { return false };
+        let at = Builder::before(load);
+        let loaded = self.build(&at, Pick { entries, ..pick });
+        load.replace(at.reinterpret(loaded, load.ty()));
+        true
+    }
+
+    /// Reads `pointer` as a pick. Phis and selects of picks and of constant vtables
+    /// become one pick from their joined lists.
+    pub fn trace(&mut self, pointer: Value) -> Option<Pick> {
+        if pointer.choices().is_none() {
+            return read(pointer);
+        }
+        let (mut web, mut leaves, mut next) = (vec![pointer], Vec::new(), 0);
+        while let Some(node) = web.get(next) {
+            for choice in node.choices()? {
+                let list = if choice.choices().is_some() { &mut web } else { &mut leaves };
+                if !list.contains(&choice) {
+                    list.push(choice);
+                }
+            }
+            next += 1;
+        }
+        let is_empty = |leaf: &Value| matches!(leaf.kind(), Kind::Zero | Kind::Undefined);
+        let is_known = |leaf: &Value| read(*leaf).is_some() || self.is_code(*leaf);
+        if leaves.iter().all(is_empty)
+            || !leaves.iter().all(|leaf| is_empty(leaf) || is_known(leaf))
+        {
+            return None;
+        }
+
+        let (mut entries, mut is_stored) = (Vec::new(), true);
+        let mut indices = HashMap::new();
+        for leaf in leaves {
+            let index = match read(leaf) {
+                Some(pick) => {
+                    is_stored &= pick.is_stored;
+                    let start = position(&mut entries, &pick.entries);
+                    Builder::before(leaf).binary(Opcode::Add, pick.index, start)
+                }
+                None if leaf.kind() == Kind::Undefined => Value::int(32, 0),
+                None => {
+                    is_stored &= is_empty(&leaf);
+                    position(&mut entries, &[leaf])
+                }
+            };
+            indices.insert(leaf, index);
+        }
+        let phis: Vec<_> = web.into_iter().filter(|node| node.is(Opcode::Phi)).collect();
+        indices.extend(phis.iter().map(|&phi| (phi, Builder::before(phi).phi(Type::int(32)))));
+        for phi in phis {
+            for (value, block) in phi.incoming() {
+                let index = index_of(value, &mut indices);
+                indices[&phi].add_incoming(index, block);
+            }
+        }
+        let index = index_of(pointer, &mut indices);
+        let pick = Pick { entries: entries.clone(), index, is_stored };
+        let replacement = self.build(&Builder::after(pointer), pick);
+        pointer.replace_uses(replacement);
+        Some(Pick { entries, index, is_stored })
+    }
+
+    /// Whether a constant is a function, or a table of them.
+    fn is_code(&self, constant: Value) -> bool {
+        let contents = || self.module.contents(constant);
+        constant.is_function()
+            || contents().is_some_and(|table| table.addresses.iter().any(|(_, f)| f.is_function()))
+    }
+
+    /// Makes the picks that are left look their entry up.
+    pub fn lower(self) {
+        for call in self.module.calls_of(PICK) {
+            let at = Builder::before(call);
+            // The call may have been hoisted above the test that made its index valid.
+            let index = match read(call) {
+                Some(pick) => {
+                    let len = Value::int(32, pick.entries.len() as u64);
+                    let index = at.freeze(pick.index);
+                    let is_valid = at.compare(crate::llvm::Comparison::UnsignedLess, index, len);
+                    at.select(is_valid, index, Value::int(32, 0))
+                }
+                None => call.operand(1),
+            };
+            let entry = at.element(Type::pointer(), call.operand(0), index);
+            call.replace(at.load(Type::pointer(), entry));
+        }
+    }
+}
+
+pub fn is_pick(value: Value) -> bool {
+    value.is(Opcode::Call) && value.callee().is_function() && value.callee().name() == PICK
+}
+
+fn read(value: Value) -> Option<Pick> {
+    let entries = is_pick(value).then(|| value.operand(0).initializer())??.operands().collect();
+    Some(Pick { entries, index: value.operand(1), is_stored: value.operand(2).as_number()? != 0 })
+}
+
+/// Where `part` lies in `entries`, which gain it if they lack it.
+fn position(entries: &mut Vec<Value>, part: &[Value]) -> Value {
+    let start = entries.windows(part.len()).position(|found| found == part).unwrap_or_else(|| {
+        entries.extend(part);
+        entries.len() - part.len()
+    });
+    Value::int(32, start as u64)
+}
+
+/// The index for a node of a web. Only those of selects may be missing.
+fn index_of(node: Value, indices: &mut HashMap<Value, Value>) -> Value {
+    if let Some(&index) = indices.get(&node) {
+        return index;
+    }
+    let [then, otherwise] = [1, 2].map(|choice| index_of(node.operand(choice), indices));
+    let index = Builder::before(node).select(node.operand(0), then, otherwise);
+    indices.insert(node, index);
+    index
+}

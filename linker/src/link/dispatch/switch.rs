@@ -1,0 +1,124 @@
+//! Dispatchers: functions that switch to one of several callees.
+
+use super::hoist;
+use crate::link::graph::CallGraph;
+use crate::link::lower::calls::{are_alike, call_adapted};
+use crate::llvm::{Builder, Machine, Module, Place, Type, Value};
+use anyhow::Result;
+use std::collections::{HashMap, HashSet};
+
+/// The instructions that inlining may put into one dispatcher.
+const ARMS_BUDGET: usize = 20_000;
+/// The instructions that copying one dispatcher to its callers may add.
+const COPIES_BUDGET: usize = 20_000;
+/// A dispatcher of this size is inlined however many callers it has.
+const SMALL: usize = 300;
+
+type Cases = Vec<(u64, Value)>;
+
+struct Dispatcher {
+    function: Value,
+    /// The parameter that points to an object in the runtime's storage.
+    stored: Option<usize>,
+}
+
+pub struct Dispatchers<'a> {
+    module: &'a Module,
+    made: Vec<Dispatcher>,
+    known: HashMap<(Type, Cases, bool), Value>,
+}
+
+impl<'a> Dispatchers<'a> {
+    pub fn new(module: &'a Module) -> Self {
+        Self { module, made: Vec::new(), known: HashMap::new() }
+    }
+
+    /// Replaces `call` by one that goes to the case for `index`.
+    pub fn replace(&mut self, call: Value, index: Value, mut cases: Cases, is_stored: bool) {
+        cases.retain(|(_, callee)| are_alike(callee.value_type(), call.signature()));
+        let key = (call.signature(), cases, is_stored);
+        let function = *self.known.entry(key).or_insert_with_key(|(signature, cases, _)| {
+            let function = build(self.module, *signature, cases);
+            let has_result_pointer = |(_, f): &(_, Value)| f.has_attribute(Place::Param(0), "sret");
+            let receiver = usize::from(cases.iter().any(has_result_pointer));
+            self.made.push(Dispatcher { function, stored: is_stored.then_some(receiver) });
+            function
+        });
+        let arguments = [call.arguments(), vec![index]].concat();
+        call.replace(Builder::before(call).call(function, &arguments));
+    }
+
+    /// Inlines arms into dispatchers, and marks dispatchers for inlining, as far as is wise.
+    pub fn finish(self, machine: &Machine, dispatched: &mut HashSet<String>) -> Result<()> {
+        if self.made.is_empty() {
+            return Ok(());
+        }
+        let components = CallGraph::new(self.module).components();
+        let numbered =
+            components.iter().zip(0..).flat_map(|(group, n)| group.iter().map(move |&f| (f, n)));
+        let component: HashMap<Value, usize> = numbered.collect();
+        for dispatcher in &self.made {
+            let mut arms = dispatcher.function.calls();
+            dispatched.extend(arms.iter().map(|arm| arm.callee().name()));
+            arms.sort_by_cached_key(|arm| arm.callee().instructions().len());
+            let mut total = 0;
+            for arm in arms {
+                total += arm.callee().instructions().len();
+                // With a recursive arm inside, the dispatcher could not be inlined, and
+                // every leaf of a tree would cost a call.
+                let is_recursive = component[&arm.callee()] == component[&dispatcher.function];
+                if is_recursive || total > ARMS_BUDGET {
+                    arm.mark(&["noinline"]);
+                } else if !arm.callee().is_marked("noinline") {
+                    arm.mark(&["alwaysinline"]);
+                }
+            }
+        }
+        self.module.run("always-inline", machine)?;
+
+        let mut made = self.made;
+        made.sort_by_key(|dispatcher| component[&dispatcher.function]);
+        let mut inlined_sizes = HashMap::new();
+        for Dispatcher { function, stored } in made {
+            if let Some(receiver) = stored {
+                hoist::fields(self.module, function, receiver);
+            }
+            let nested =
+                function.calls().into_iter().filter_map(|c| inlined_sizes.get(&c.callee()));
+            let size = function.instructions().len() + nested.sum::<usize>();
+            if size <= SMALL
+                || size * function.call_sites().len().saturating_sub(1) <= COPIES_BUDGET
+            {
+                function.mark(&["alwaysinline"]);
+                inlined_sizes.insert(function, size);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The dispatcher takes the callees' arguments, then the index.
+fn build(module: &Module, signature: Type, cases: &Cases) -> Value {
+    let params = [signature.params(), vec![Type::int(32)]].concat();
+    let function = module.define("polykern.dispatch", signature.result(), &params);
+    let mut arguments = function.params();
+    let index = arguments.pop().expect("the index is a parameter");
+    let (entry, default) = (function.append_block(), function.append_block());
+    let mut arms = HashMap::new();
+    let mut arm = |callee: Value| {
+        *arms.entry(callee).or_insert_with(|| {
+            let block = function.append_block();
+            let at = Builder::at_end(block);
+            let (call, result) = call_adapted(&at, callee, &arguments, signature.result());
+            for place in (0..arguments.len()).map(Place::Param) {
+                call.copy_attributes(place, callee, place);
+            }
+            at.ret(result);
+            block
+        })
+    };
+    let cases: Vec<_> = cases.iter().map(|&(number, callee)| (number, arm(callee))).collect();
+    Builder::at_end(default).unreachable();
+    Builder::at_end(entry).switch(index, &cases, default);
+    function
+}

@@ -1,0 +1,33 @@
+//! Packs PTX into an object file for the host link.
+
+use super::kernels::Needs;
+use super::load::Records;
+use anyhow::Result;
+use object::write::Object;
+use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind, elf};
+use polykern_abi::{Image, Implementor, Kernel};
+
+/// An ELF object with the image in a section that the linker keeps.
+pub fn object(records: &Records, needs: &[Needs], ptx: &str) -> Result<Vec<u8>> {
+    let kernels = records.kernels.iter().zip(needs).map(|(kernel, needs)| Kernel {
+        key: kernel.key,
+        symbol: &kernel.symbol,
+        stack_margin: needs.stack_margin,
+        uses_heap: needs.heap,
+    });
+    let implementors = records.implementors.iter().map(|found| Implementor { ..*found });
+    let image = Image { kernels: kernels.collect(), implementors: implementors.collect(), ptx };
+
+    let machine =
+        if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
+    let mut object = Object::new(BinaryFormat::Elf, machine, Endianness::Little);
+    let section = object.add_section(Vec::new(), Image::SECTION.into(), SectionKind::ReadOnlyData);
+    object.section_mut(section).flags = SectionFlags::Elf {
+        sh_type: elf::SHT_PROGBITS,
+        sh_flags: elf::SHF_ALLOC | elf::SHF_GNU_RETAIN,
+    };
+    object.append_section_data(section, &image.encode(), 1);
+    // Without this note, the program's stack would be executable.
+    object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    Ok(object.write()?)
+}

@@ -1,0 +1,67 @@
+//! The functions that the driver launches.
+
+use super::graph::CallGraph;
+use super::load::{Kernel, Records};
+use super::recursion;
+use crate::llvm::{Builder, Linkage, Module, Place, Type, Value};
+use std::collections::HashSet;
+
+const PTX_KERNEL: u32 = 71;
+
+/// What the runtime must provide before it launches a kernel.
+pub struct Needs {
+    pub stack_margin: u32,
+    pub heap: bool,
+}
+
+/// Wraps the entry of each kernel with this kind of maths, and lets the others go.
+pub fn define(module: &Module, records: &Records, fast_math: bool) {
+    for (index, kernel) in records.kernels.iter().enumerate() {
+        let root = module.get(&Records::entry_symbol(index)).expect("entries are exported");
+        if kernel.fast_math == fast_math {
+            wrap(module, kernel, root.operand(0));
+        }
+        root.erase();
+    }
+}
+
+fn wrap(module: &Module, kernel: &Kernel, entry: Value) {
+    let function = module.define(&kernel.symbol, Type::void(), &[Type::pointer()]);
+    function.set_linkage(Linkage::External);
+    function.set_convention(PTX_KERNEL);
+    for (key, limit) in [("nvvm.maxntid", kernel.max_threads), ("nvvm.minctasm", kernel.min_blocks)]
+    {
+        if limit != 0 {
+            function.add_text_attribute(Place::Function, key, &limit.to_string());
+        }
+    }
+    let param = Place::Param(0);
+    function.add_type_attribute(param, "byval", Type::int(8).array(kernel.params_size as usize));
+    function.add_attribute(param, "align", kernel.params_align.into());
+    function.add_attribute(param, "noalias", 0);
+    function.add_attribute(param, "readonly", 0);
+    // Lets code take the parameter's address without copying it to the stack.
+    function.add_text_attribute(param, "nvvm.grid_constant", "");
+
+    let body = Builder::at_end(function.append_block());
+    let call = body.call_as(function.value_type(), entry, &function.params());
+    call.mark(&["alwaysinline"]);
+    body.ret_void();
+}
+
+/// The kernels that `module` defines.
+pub fn functions(module: &Module, records: &Records) -> Vec<Value> {
+    records.kernels.iter().filter_map(|kernel| module.get(&kernel.symbol)).collect()
+}
+
+/// `recursive` names the kernels that check the depth of their stack.
+pub fn needs(module: &Module, records: &Records, recursive: &HashSet<String>) -> Vec<Needs> {
+    let graph = CallGraph::new(module);
+    let margins = recursion::margins(module, &graph);
+    let malloc = module.get("malloc");
+    let needs = |kernel: Value| Needs {
+        stack_margin: if recursive.contains(&kernel.name()) { margins[&kernel] } else { 0 },
+        heap: malloc.is_some_and(|malloc| graph.reachable(kernel).contains(&malloc)),
+    };
+    functions(module, records).into_iter().map(needs).collect()
+}

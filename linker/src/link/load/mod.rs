@@ -1,0 +1,12 @@
+//! Finds the kernels in a program's bitcode, and gathers what they can reach.
+
+mod extract;
+mod inputs;
+mod program;
+mod records;
+pub mod symbols;
+
+pub use inputs::Inputs;
+pub use program::{Item, Program};
+pub use records::{Kernel, Records};
+pub use symbols::Formatters;

@@ -1,0 +1,90 @@
+; Device bodies for the runtime's intrinsics.
+
+define linkonce_odr i1 @__polykern_on_device() {
+  ret i1 true
+}
+
+define linkonce_odr i32 @__polykern_thread_index() {
+  %value = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  ret i32 %value
+}
+
+define linkonce_odr i32 @__polykern_block_size() {
+  %value = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  ret i32 %value
+}
+
+define linkonce_odr i32 @__polykern_block_index() {
+  %value = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  ret i32 %value
+}
+
+define linkonce_odr i32 @__polykern_block_count() {
+  %value = call i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
+  ret i32 %value
+}
+
+; The host's optimiser copies barriers into branches, which `bar.sync` would not survive.
+define linkonce_odr void @__polykern_barrier() convergent {
+  call void asm sideeffect "barrier.sync 0;", "~{memory}"() convergent nounwind
+  ret void
+}
+
+define linkonce_odr i32 @__polykern_barrier_any(i32 %value) convergent {
+  %any = call i32 asm sideeffect
+    "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.or.pred p, 0, p; selp.u32 $0, 1, 0, p; }",
+    "=r,r,~{memory}"(i32 %value) convergent nounwind
+  ret i32 %any
+}
+
+define linkonce_odr void @__polykern_warp_barrier(i32 %mask) convergent {
+  call void asm sideeffect "bar.warp.sync $0;", "r,~{memory}"(i32 %mask) convergent nounwind
+  ret void
+}
+
+define linkonce_odr i32 @__polykern_shuffle(i32 %mask, i32 %value, i32 %lane) convergent {
+  %other = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %mask, i32 %value, i32 %lane, i32 31)
+  ret i32 %other
+}
+
+define linkonce_odr i32 @__polykern_shuffle_up(i32 %mask, i32 %value, i32 %delta) convergent {
+  %other = call i32 @llvm.nvvm.shfl.sync.up.i32(i32 %mask, i32 %value, i32 %delta, i32 0)
+  ret i32 %other
+}
+
+define linkonce_odr i32 @__polykern_shuffle_down(i32 %mask, i32 %value, i32 %delta) convergent {
+  %other = call i32 @llvm.nvvm.shfl.sync.down.i32(i32 %mask, i32 %value, i32 %delta, i32 31)
+  ret i32 %other
+}
+
+define linkonce_odr i32 @__polykern_shuffle_xor(i32 %mask, i32 %value, i32 %bits) convergent {
+  %other = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 %mask, i32 %value, i32 %bits, i32 31)
+  ret i32 %other
+}
+
+define linkonce_odr i32 @__polykern_ballot(i32 %mask, i32 %value) convergent {
+  %vote = icmp ne i32 %value, 0
+  %lanes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask, i1 %vote)
+  ret i32 %lanes
+}
+
+define linkonce_odr i32 @__polykern_match_any(i32 %mask, i32 %value) convergent {
+  %lanes = call i32 @llvm.nvvm.match.any.sync.i32(i32 %mask, i32 %value)
+  ret i32 %lanes
+}
+
+@polykern_shared = external addrspace(3) global [0 x i8], align 16
+
+define linkonce_odr ptr @__polykern_shared_memory() {
+  ret ptr addrspacecast (ptr addrspace(3) @polykern_shared to ptr)
+}
+
+define linkonce_odr void @__polykern_fence_system() {
+  call void asm sideeffect "fence.sc.sys;", "~{memory}"() nounwind
+  ret void
+}
+
+define linkonce_odr void @__polykern_exit() noreturn {
+  call void asm sideeffect "exit;", "~{memory}"() nounwind
+  unreachable
+}

@@ -1,0 +1,62 @@
+//! Replaces what only makes sense on the host.
+
+pub mod assembly;
+pub mod atomics;
+pub mod calls;
+
+use super::load::symbols;
+use crate::llvm::{Kind, Linkage, Machine, Module, Opcode, Value};
+use anyhow::Result;
+
+/// Definitions in LLVM's language, linked where device code names them.
+pub const PRELUDE: [&str; 3] =
+    [include_str!("intrinsics.ll"), include_str!("library.ll"), include_str!("simd.ll")];
+
+const C_CONVENTION: u32 = 0;
+
+/// Makes the host's module one for the GPU, without unwinding or aliases.
+pub fn retarget(module: &Module, machine: &Machine) -> Result<()> {
+    machine.adopt(module);
+    for alias in module.aliases() {
+        alias.replace_uses(alias.operand(0));
+    }
+    for global in module.globals() {
+        let name = global.name();
+        let is_root = name.starts_with("polykern.") || name.starts_with("__polykern_");
+        let is_internal = !global.is_declaration() && !is_root;
+        global.set_linkage(if is_internal { Linkage::Internal } else { Linkage::External });
+        if global.kind() == Kind::Function && !name.starts_with("llvm.") {
+            global.clear_text_attributes();
+            global.set_convention(C_CONVENTION);
+            global.unmark(&["uwtable", "nonlazybind", "optnone", "optsize", "minsize"]);
+            global.mark(&["nounwind"]);
+        }
+        // Huge arguments of sines take this path. Inlined, it would cost every caller registers.
+        if name.contains("rem_pio2_large") && symbols::path(&name).starts_with("libm::") {
+            global.unmark(&["alwaysinline"]);
+            global.mark(&["noinline", "cold"]);
+        }
+    }
+    module.run("function(lower-invoke, unreachableblockelim)", machine)?;
+    for function in module.definitions() {
+        function.clear_personality();
+    }
+    module.run("globaldce", machine)?;
+    for call in module.instructions().into_iter().filter(|call| call.is(Opcode::Call)) {
+        call.clear_text_attributes();
+        call.set_convention(C_CONVENTION);
+        // rustc repeats a callee's attributes here, and some callees get replaced.
+        call.unmark(&["noinline", "alwaysinline"]);
+    }
+    module.run("function(sroa, instsimplify, simplifycfg)", machine)
+}
+
+/// Removes unused volatile reads of local variables. `libm` makes them to raise
+/// floating-point exceptions, which a GPU lacks, and each would cost a stack frame.
+pub fn drop_forced_reads(function: Value) {
+    for load in function.instructions().into_iter().filter(|load| load.is(Opcode::Load)) {
+        if load.is_volatile() && load.operand(0).is(Opcode::Alloca) && load.users().is_empty() {
+            load.erase();
+        }
+    }
+}

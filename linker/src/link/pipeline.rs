@@ -1,0 +1,160 @@
+//! The passes, in order.
+
+use super::kernels::{self, Needs};
+use super::load::Records;
+use super::load::symbols::HELPERS;
+use super::spaces::Spaces;
+use super::validate::{self, Refusals};
+use super::{context, dispatch, lower, panics, recursion};
+use crate::llvm::{Linkage, Machine, Module};
+use anyhow::{Context, Result};
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+/// Inlining an arm can reveal further calls on stored objects, this many times over.
+const DISPATCH_ROUNDS: usize = 3;
+
+pub enum Outcome {
+    /// `needs` has an entry for each kernel.
+    Done {
+        ptx: String,
+        needs: Vec<Needs>,
+    },
+    Refused(Refusals),
+}
+
+/// What passes learn, by the names of functions.
+#[derive(Default)]
+struct Findings {
+    dispatched: HashSet<String>,
+    recursive: HashSet<String>,
+}
+
+pub fn run(
+    module: Module,
+    records: &Records,
+    machine: &Machine,
+    dump: Option<&Path>,
+) -> Result<Outcome> {
+    let passes = Passes { records, machine, dump, count: Cell::new(0) };
+    passes.step("retarget", &module, || lower::retarget(&module, machine))?;
+
+    // Kernels with fast maths get their own copy of each function.
+    let mut findings = Findings::default();
+    let has = |fast_math| records.kernels.iter().any(|kernel| kernel.fast_math == fast_math);
+    let other = (has(true) && has(false)).then(|| module.clone());
+    passes.optimise(&module, !has(false), &mut findings)?;
+    if let Some(fast) = other {
+        passes.optimise(&fast, true, &mut findings)?;
+        module.link(fast)?;
+    }
+    if let Some(refusals) = validate::check(&module, records, findings.dispatched) {
+        return Ok(Outcome::Refused(refusals));
+    }
+
+    passes.step("memory", &module, || {
+        let kernels = kernels::functions(&module, records);
+        lower::atomics::lower(&module, &Spaces::infer(&module, &kernels), machine)?;
+        Spaces::infer(&module, &kernels).mark_global();
+        Ok(())
+    })?;
+    module.verify()?;
+    let needs = kernels::needs(&module, records, &findings.recursive);
+    let start = Instant::now();
+    let ptx = machine.emit(module)?;
+    passes.save("emit.ptx", start, || ptx.clone())?;
+    Ok(Outcome::Done { ptx, needs })
+}
+
+struct Passes<'a> {
+    records: &'a Records,
+    machine: &'a Machine,
+    dump: Option<&'a Path>,
+    count: Cell<usize>,
+}
+
+impl Passes<'_> {
+    /// Makes device code of the kernels with this kind of maths.
+    fn optimise(&self, module: &Module, fast_math: bool, findings: &mut Findings) -> Result<()> {
+        let (records, machine) = (self.records, self.machine);
+        self.step("lower", module, || {
+            kernels::define(module, records, fast_math);
+            dispatch::define_intrinsics(module, records);
+            module.run("globaldce", machine)?;
+            lower::assembly::lower(module);
+            lower::calls::redirect(module, fast_math)?;
+            module.run("globaldce", machine)?;
+            context::describe(module);
+            panics::prepare(module, machine)
+        })?;
+        self.step("simplify", module, || self.simplify(module))?;
+        self.step("panics", module, || panics::lower(module, machine))?;
+        for _ in 0..DISPATCH_ROUNDS {
+            let resolve = || dispatch::by_tag(module, machine, &mut findings.dispatched);
+            if !self.step("dispatch-by-tag", module, resolve)? {
+                break;
+            }
+            self.step("simplify", module, || self.simplify(module))?;
+        }
+        let resolve = || dispatch::by_number(module, machine, &mut findings.dispatched);
+        if self.step("dispatch-by-number", module, resolve)? {
+            self.step("simplify", module, || self.simplify(module))?;
+        }
+        self.step("unswitch", module, || dispatch::unswitch(module))?;
+        self.step("context", module, || {
+            findings.recursive.extend(recursion::check(module));
+            for helper in HELPERS.iter().filter_map(|name| module.get(name)) {
+                helper.set_linkage(Linkage::Internal);
+            }
+            context::thread(module, &kernels::functions(module, records));
+            Ok(())
+        })?;
+        self.step("optimise", module, || module.run("default<O3>", machine))
+    }
+
+    /// Inlines, and cleans up enough to show where pointers come from.
+    fn simplify(&self, module: &Module) -> Result<()> {
+        lower::calls::spread_convergence(module);
+        module.run(
+            "always-inline,
+             cgscc(inline, function-attrs, function(
+                 sroa, early-cse<memssa>, simplifycfg, instcombine<no-verify-fixpoint>)),
+             globaldce",
+            self.machine,
+        )?;
+        // LLVM threads no jumps for a GPU, but Rust's iterators depend on it.
+        module.definitions().into_iter().try_for_each(|function| {
+            lower::drop_forced_reads(function);
+            function.run(
+                "jump-threading, correlated-propagation, simplifycfg, sroa,
+                 instcombine<no-verify-fixpoint>, tailcallelim",
+            )
+        })?;
+        lower::calls::match_signatures(module);
+        Ok(())
+    }
+
+    fn step<T>(&self, name: &str, module: &Module, pass: impl FnOnce() -> Result<T>) -> Result<T> {
+        let start = Instant::now();
+        let result = pass()?;
+        if self.dump.is_some() {
+            self.save(&format!("{name}.ll"), start, || module.to_text())?;
+            module.verify().with_context(|| format!("after the pass `{name}`"))?;
+        }
+        Ok(result)
+    }
+
+    /// Writes a numbered file to the dump folder, which ends with the time that it took.
+    fn save(&self, name: &str, start: Instant, text: impl FnOnce() -> String) -> Result<()> {
+        let Some(folder) = self.dump else { return Ok(()) };
+        let seconds = start.elapsed().as_secs_f64();
+        let comment = if name.ends_with(".ptx") { "//" } else { ";" };
+        let path = folder.join(format!("{:02}-{name}", self.count.replace(self.count.get() + 1)));
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::write(&path, format!("{}{comment} took {seconds:.3} s\n", text())))
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+}

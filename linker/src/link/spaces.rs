@@ -1,0 +1,126 @@
+//! Works out which memory each pointer points to.
+//!
+//! A generic access is slower than one whose space is known. The host can only
+//! put global addresses in a kernel's parameter, and device data cannot hold a
+//! reference. So a pointer loaded from the parameter is global, and so is one
+//! loaded through such a pointer.
+
+use crate::llvm::{Builder, Kind, Module, Opcode, Type, Value};
+use std::collections::HashMap;
+
+const GLOBAL_SPACE: u32 = 1;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Space {
+    /// Nothing seen so far can be read through the pointer.
+    Nowhere,
+    Parameter,
+    Global,
+    Shared,
+    Unknown,
+}
+
+impl Space {
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Nowhere, space) | (space, Self::Nowhere) => space,
+            _ if self == other => self,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+pub struct Spaces {
+    known: HashMap<Value, Space>,
+    /// The pointers that functions make or take, each with those that it depends on.
+    pointers: Vec<(Value, Vec<Value>)>,
+}
+
+impl Spaces {
+    /// Every call must be direct.
+    pub fn infer(module: &Module, kernels: &[Value]) -> Self {
+        let mut known: HashMap<_, _> =
+            kernels.iter().map(|kernel| (kernel.params()[0], Space::Parameter)).collect();
+        let is_pointer = |value: &Value| value.ty() == Type::pointer();
+        let (mut pointers, mut results) = (Vec::new(), HashMap::new());
+        for function in module.definitions() {
+            let calls = function.call_sites();
+            for (index, param) in function.params().into_iter().enumerate() {
+                if is_pointer(&param) && !known.contains_key(&param) {
+                    pointers.push((param, calls.iter().map(|call| call.operand(index)).collect()));
+                }
+            }
+            for instruction in function.instructions().into_iter().filter(is_pointer) {
+                pointers.extend(sources(instruction, &mut results).map(|from| (instruction, from)));
+            }
+        }
+        known.extend(pointers.iter().map(|&(pointer, _)| (pointer, Space::Nowhere)));
+
+        let mut spaces = Self { known, pointers };
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (pointer, sources) in &spaces.pointers {
+                let space = sources.iter().fold(Space::Nowhere, |all, &s| all.join(spaces.of(s)));
+                let space = match space {
+                    _ if !is_loaded(*pointer) => space,
+                    Space::Parameter | Space::Global => Space::Global,
+                    Space::Nowhere => Space::Nowhere,
+                    Space::Shared | Space::Unknown => Space::Unknown,
+                };
+                changed |= spaces.known.insert(*pointer, space) != Some(space);
+            }
+        }
+        spaces
+    }
+
+    pub fn of(&self, pointer: Value) -> Space {
+        match (self.known.get(&pointer), pointer.kind(), pointer.opcode()) {
+            (Some(&space), ..) => space,
+            (_, Kind::Zero | Kind::Undefined, _) => Space::Nowhere,
+            (_, Kind::Expression, Opcode::IntToPointer) => Space::Nowhere,
+            (_, Kind::Expression, Opcode::Offset) => self.of(pointer.operand(0)),
+            (_, _, Opcode::SpaceCast) => self.of(pointer.operand(0)),
+            _ if pointer.ty() == Type::pointer_in(3) => Space::Shared,
+            (_, Kind::Variable, _) => Space::Global,
+            _ => Space::Unknown,
+        }
+    }
+
+    /// Casts each global pointer to its space and back where it enters a function.
+    /// The back end follows the casts; the optimiser would cancel them.
+    pub fn mark_global(self) {
+        for &(pointer, _) in &self.pointers {
+            let at = match pointer.kind() {
+                _ if self.of(pointer) != Space::Global => continue,
+                Kind::Parameter => Builder::entering(pointer.owner()),
+                _ if is_loaded(pointer) || pointer.is(Opcode::Call) => Builder::after(pointer),
+                _ => continue,
+            };
+            let global = at.cast(Opcode::SpaceCast, pointer, Type::pointer_in(GLOBAL_SPACE));
+            pointer.replace_uses(at.cast(Opcode::SpaceCast, global, Type::pointer()));
+            global.set_operand(0, pointer);
+        }
+    }
+}
+
+fn is_loaded(pointer: Value) -> bool {
+    pointer.is(Opcode::Load) || pointer.is(Opcode::IntToPointer)
+}
+
+/// The pointers that `instruction` is derived or loaded from, if they are known.
+fn sources(instruction: Value, results: &mut HashMap<Value, Vec<Value>>) -> Option<Vec<Value>> {
+    match instruction.opcode() {
+        Opcode::Offset | Opcode::Freeze | Opcode::Load => Some(vec![instruction.operand(0)]),
+        Opcode::IntToPointer if instruction.operand(0).is(Opcode::Load) => {
+            Some(vec![instruction.operand(0).operand(0)])
+        }
+        Opcode::Call if instruction.callee().is_defined_function() => {
+            let returned = results.entry(instruction.callee()).or_insert_with_key(|callee| {
+                let ends = callee.blocks().into_iter().map(|block| block.terminator());
+                ends.filter(|end| end.is(Opcode::Return)).map(|end| end.operand(0)).collect()
+            });
+            Some(returned.clone())
+        }
+        _ => instruction.choices(),
+    }
+}

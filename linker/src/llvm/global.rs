@@ -1,0 +1,125 @@
+//! Functions and global variables.
+
+use super::api::{context, llvm};
+use super::{Block, Kind, Opcode, Type, Value};
+use std::iter::successors;
+
+/// How a global takes part in linking.
+#[derive(Clone, Copy)]
+pub enum Linkage {
+    External = 0,
+    /// One of several equal definitions.
+    Weak = 6,
+    Internal = 8,
+}
+
+impl Value {
+    /// Whether a global is defined in another module.
+    pub fn is_declaration(self) -> bool {
+        llvm!(IsDeclaration(self)) != 0
+    }
+
+    /// Whether this is a function with a body.
+    pub fn is_defined_function(self) -> bool {
+        self.is_function() && !self.is_declaration()
+    }
+
+    /// Whether other modules cannot name a global.
+    pub fn is_local(self) -> bool {
+        matches!(llvm!(GetLinkage(self)), 8 | 9)
+    }
+
+    pub fn set_linkage(self, linkage: Linkage) {
+        llvm!(SetVisibility(self, 0));
+        llvm!(SetLinkage(self, linkage as u32));
+    }
+
+    /// Takes a function or variable out of its section and comdat.
+    pub fn clear_placement(self) {
+        llvm!(SetSection(self, c"".as_ptr()));
+        llvm!(SetComdat(self, std::ptr::null_mut()));
+    }
+
+    /// A function's signature, or the type of a variable's contents.
+    pub fn value_type(self) -> Type {
+        llvm!(GlobalGetValueType(self))
+    }
+
+    /// The initial contents of a variable.
+    pub fn initializer(self) -> Option<Self> {
+        (self.kind() == Kind::Variable).then(|| llvm!(GetInitializer(self))).flatten()
+    }
+
+    /// Whether this is a variable that the program may change.
+    pub fn is_mutable_variable(self) -> bool {
+        self.kind() == Kind::Variable && llvm!(IsGlobalConstant(self)) == 0
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        self.kind() == Kind::Variable && llvm!(IsThreadLocal(self)) != 0
+    }
+
+    pub fn make_thread_local(self) {
+        llvm!(SetThreadLocal(self, 1));
+    }
+
+    pub fn clear_personality(self) {
+        llvm!(SetPersonalityFn(self, None));
+    }
+
+    /// Sets the calling convention of a function or a call.
+    pub fn set_convention(self, convention: u32) {
+        if self.is_function() {
+            llvm!(SetFunctionCallConv(self, convention));
+        } else {
+            llvm!(SetInstructionCallConv(self, convention));
+        }
+    }
+
+    pub fn params(self) -> Vec<Self> {
+        (0..llvm!(CountParams(self))).map(|index| llvm!(GetParam(self, index))).collect()
+    }
+
+    /// The function that a parameter belongs to.
+    pub fn owner(self) -> Self {
+        llvm!(GetParamParent(self))
+    }
+
+    pub fn blocks(self) -> Vec<Block> {
+        successors(llvm!(GetFirstBasicBlock(self)), |&block| llvm!(GetNextBasicBlock(block)))
+            .collect()
+    }
+
+    pub fn append_block(self) -> Block {
+        llvm!(AppendBasicBlockInContext(context(), self, c"".as_ptr()))
+    }
+
+    pub fn instructions(self) -> Vec<Self> {
+        self.blocks().into_iter().flat_map(Block::instructions).collect()
+    }
+
+    /// The calls in a function.
+    pub fn calls(self) -> Vec<Self> {
+        let mut instructions = self.instructions();
+        instructions.retain(|instruction| instruction.is(Opcode::Call));
+        instructions
+    }
+
+    /// The direct calls of a function.
+    pub fn call_sites(self) -> Vec<Self> {
+        let mut users = self.users();
+        users.retain(|user| user.is(Opcode::Call) && user.callee() == self);
+        users
+    }
+
+    /// Moves a function's body to `other`, whose parameters begin with the same.
+    pub fn move_body_to(self, other: Self) {
+        for block in self.blocks() {
+            llvm!(RemoveBasicBlockFromParent(block));
+            llvm!(AppendExistingBasicBlock(other, block));
+        }
+        for (old, new) in self.params().into_iter().zip(other.params()) {
+            old.replace_uses(new);
+        }
+    }
+}

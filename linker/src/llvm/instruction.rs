@@ -1,0 +1,250 @@
+//! Instructions and the blocks that hold them.
+
+use super::api::{bytes, context, llvm, text};
+use super::{Kind, Type, Value};
+use std::ffi::c_void;
+use std::iter::successors;
+use std::ptr::NonNull;
+
+/// A basic block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Block(NonNull<c_void>);
+
+macro_rules! opcodes {
+    ($($name:ident = $number:literal),* $(,)?) => {
+        /// The operations that passes tell apart.
+        #[derive(Clone, Copy, PartialEq)]
+        pub enum Opcode { $($name = $number,)* Other = 0 }
+
+        impl Opcode {
+            fn new(number: u32) -> Self {
+                match number { $($number => Self::$name,)* _ => Self::Other }
+            }
+        }
+    };
+}
+
+opcodes! {
+    Return = 1, Switch = 3, Invoke = 5, Unreachable = 7, Add = 8, Sub = 10, FloatRemainder = 19,
+    ShiftRight = 21, And = 23, Alloca = 26, Load = 27, Store = 28, Offset = 29, Truncate = 30,
+    ZeroExtend = 31, SignExtend = 32, PointerToInt = 39, IntToPointer = 40, BitCast = 41,
+    Phi = 44, Call = 45, Select = 46, Fence = 55, CompareExchange = 56, ReadModifyWrite = 57,
+    SpaceCast = 60, CallBranch = 67, Freeze = 68,
+}
+
+/// The ordering of an atomic operation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ordering {
+    Relaxed = 2,
+    Acquire = 4,
+    Release = 5,
+    AcqRel = 6,
+    SeqCst = 7,
+}
+
+impl Ordering {
+    fn new(number: u32) -> Option<Self> {
+        let all = [Self::Relaxed, Self::Acquire, Self::Release, Self::AcqRel, Self::SeqCst];
+        all.into_iter().find(|ordering| *ordering as u32 == number)
+    }
+}
+
+impl Block {
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        successors(llvm!(GetFirstInstruction(self)), |instruction| instruction.next())
+    }
+
+    /// The first instruction that is not a phi.
+    pub fn start(self) -> Value {
+        self.instructions().find(|first| !first.is(Opcode::Phi)).expect("a block has an end")
+    }
+
+    pub fn terminator(self) -> Value {
+        llvm!(GetBasicBlockTerminator(self))
+    }
+
+    pub fn successors(self) -> Vec<Self> {
+        let end = self.terminator();
+        (0..llvm!(GetNumSuccessors(end))).map(|index| llvm!(GetSuccessor(end, index))).collect()
+    }
+}
+
+impl Value {
+    /// The operation of an instruction or a constant expression.
+    pub fn opcode(self) -> Opcode {
+        match self.kind() {
+            Kind::Instruction => Opcode::new(llvm!(GetInstructionOpcode(self))),
+            Kind::Expression => Opcode::new(llvm!(GetConstOpcode(self))),
+            _ => Opcode::Other,
+        }
+    }
+
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == opcode
+    }
+
+    pub fn block(self) -> Block {
+        llvm!(GetInstructionParent(self))
+    }
+
+    /// The function that holds an instruction.
+    pub fn function(self) -> Self {
+        llvm!(GetBasicBlockParent(self.block()))
+    }
+
+    pub fn next(self) -> Option<Self> {
+        llvm!(GetNextInstruction(self))
+    }
+
+    /// Removes an unused instruction, function or variable.
+    pub fn erase(self) {
+        match self.kind() {
+            Kind::Function => llvm!(DeleteFunction(self)),
+            Kind::Variable => llvm!(DeleteGlobal(self)),
+            _ => llvm!(InstructionEraseFromParent(self)),
+        }
+    }
+
+    /// Gives an instruction's uses to `replacement`, and removes it.
+    pub fn replace(self, replacement: Self) {
+        if self.ty() != Type::void() {
+            self.replace_uses(replacement);
+        }
+        self.erase();
+    }
+
+    pub fn callee(self) -> Self {
+        llvm!(GetCalledValue(self))
+    }
+
+    /// Whether this is a call through a pointer.
+    pub fn is_indirect_call(self) -> bool {
+        self.is(Opcode::Call) && !matches!(self.callee().kind(), Kind::Function | Kind::Assembly)
+    }
+
+    /// The signature that a call expects.
+    pub fn signature(self) -> Type {
+        llvm!(GetCalledFunctionType(self))
+    }
+
+    pub fn arguments(self) -> Vec<Self> {
+        self.operands().take(llvm!(GetNumArgOperands(self)) as usize).collect()
+    }
+
+    /// The text of inline assembly.
+    pub fn assembly_text(self) -> String {
+        text(|len| llvm!(GetInlineAsmAsmString(self, len)))
+    }
+
+    pub fn allocated_type(self) -> Type {
+        llvm!(GetAllocatedType(self))
+    }
+
+    /// The values of a phi, with the blocks that they come from.
+    pub fn incoming(self) -> Vec<(Self, Block)> {
+        let blocks = (0..).map(|index| llvm!(GetIncomingBlock(self, index)));
+        self.operands().zip(blocks).collect()
+    }
+
+    pub fn add_incoming(self, value: Self, from: Block) {
+        llvm!(AddIncoming(self, &raw const value, &raw const from, 1));
+    }
+
+    /// The values that a phi or a select chooses from.
+    pub fn choices(self) -> Option<Vec<Self>> {
+        match self.opcode() {
+            Opcode::Phi => Some(self.operands().collect()),
+            Opcode::Select => Some(self.operands().skip(1).collect()),
+            _ => None,
+        }
+    }
+
+    /// The index of the address among the operands of a memory access.
+    pub fn address_operand(self) -> Option<usize> {
+        match self.opcode() {
+            Opcode::Load | Opcode::ReadModifyWrite | Opcode::CompareExchange => Some(0),
+            Opcode::Store => Some(1),
+            _ => None,
+        }
+    }
+
+    pub fn is_volatile(self) -> bool {
+        llvm!(GetVolatile(self)) != 0
+    }
+
+    /// The ordering of an atomic access or a fence; for an exchange, of both outcomes.
+    pub fn ordering(self) -> Option<Ordering> {
+        match self.opcode() {
+            Opcode::Load | Opcode::Store | Opcode::ReadModifyWrite | Opcode::Fence => {
+                Ordering::new(llvm!(GetOrdering(self)))
+            }
+            Opcode::CompareExchange => {
+                let success = Ordering::new(llvm!(GetCmpXchgSuccessOrdering(self)))?;
+                Some(match (success, Ordering::new(llvm!(GetCmpXchgFailureOrdering(self)))?) {
+                    (_, Ordering::SeqCst) => Ordering::SeqCst,
+                    (Ordering::Relaxed, Ordering::Acquire) => Ordering::Acquire,
+                    (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+                    _ => success,
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Makes an atomic access relaxed.
+    pub fn relax(self) {
+        if self.is(Opcode::CompareExchange) {
+            llvm!(SetCmpXchgSuccessOrdering(self, Ordering::Relaxed as u32));
+            llvm!(SetCmpXchgFailureOrdering(self, Ordering::Relaxed as u32));
+        } else {
+            llvm!(SetOrdering(self, Ordering::Relaxed as u32));
+        }
+    }
+
+    /// Sets the threads that an atomic access or a fence synchronises with.
+    pub fn set_scope(self, scope: &str) {
+        llvm!(SetAtomicSyncScopeID(self, scope_id(scope)));
+    }
+
+    /// Whether a fence only restrains the compiler.
+    pub fn is_single_threaded(self) -> bool {
+        llvm!(IsAtomicSingleThread(self)) != 0
+    }
+
+    /// Lets a floating-point instruction be fused and approximated.
+    pub fn allow_approximation(self) {
+        const RECIPROCAL_CONTRACT_APPROXIMATE: u32 = 0b111_0000;
+        if llvm!(CanValueUseFastMathFlags(self)) != 0 {
+            let flags = llvm!(GetFastMathFlags(self)) | RECIPROCAL_CONTRACT_APPROXIMATE;
+            llvm!(SetFastMathFlags(self, flags));
+        }
+    }
+
+    pub fn has_metadata(self, name: &str) -> bool {
+        let kind = llvm!(GetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as u32));
+        llvm!(GetMetadata(self, kind)).is_some()
+    }
+
+    /// The file and line of an instruction, then of each call that it was inlined at.
+    pub fn source_lines(self) -> Vec<(String, u32)> {
+        let mut lines = Vec::new();
+        let mut location = llvm!(InstructionGetDebugLoc(self));
+        while !location.is_null() {
+            let scope = llvm!(DILocationGetScope(location));
+            let file = llvm!(DIScopeGetFile(scope));
+            if !file.is_null() {
+                let mut len = 0;
+                let start = llvm!(DIFileGetFilename(file, &raw mut len));
+                let name = String::from_utf8_lossy(&bytes(start, len as usize)).into_owned();
+                lines.push((name, llvm!(DILocationGetLine(location))));
+            }
+            location = llvm!(DILocationGetInlinedAt(location));
+        }
+        lines
+    }
+}
+
+pub(super) fn scope_id(scope: &str) -> u32 {
+    llvm!(GetSyncScopeID(context(), scope.as_ptr().cast(), scope.len()))
+}

@@ -1,0 +1,44 @@
+//! The C maths library in device code. The link step sends a call of `sin`, or
+//! of LLVM's intrinsic for it, to `__polykern_libm_sin`.
+
+macro_rules! export {
+    ($args:tt: $($double:ident $single:ident),*) => {$(
+        export!(@one $double f64 $args);
+        export!(@one $single f32 $args);
+    )*};
+    (@one $name:ident $float:ty [$($arg:ident),* $(; $exponent:ident)?]) => {
+        #[unsafe(export_name = concat!("__polykern_libm_", stringify!($name)))]
+        extern "C" fn $name($($arg: $float),* $(, $exponent: i32)?) -> $float {
+            libm::$name($($arg),* $(, $exponent)?)
+        }
+    };
+}
+
+export! { [x]:
+    acos acosf, acosh acoshf, asin asinf, asinh asinhf, atan atanf, atanh atanhf, cbrt cbrtf,
+    cos cosf, cosh coshf, erf erff, erfc erfcf, exp expf, exp2 exp2f, exp10 exp10f, expm1 expm1f,
+    lgamma lgammaf, log logf, log2 log2f, log10 log10f, log1p log1pf, sin sinf, sinh sinhf,
+    tan tanf, tanh tanhf, tgamma tgammaf
+}
+export! { [x, y]: atan2 atan2f, fdim fdimf, fmod fmodf, hypot hypotf, pow powf }
+export! { [x; exponent]: ldexp ldexpf }
+
+/// Squares and multiplies in the order that the host does, for the same bits.
+macro_rules! export_powi {
+    ($($name:ident $float:ty),*) => {$(
+        #[unsafe(export_name = concat!("__polykern_libm_", stringify!($name)))]
+        extern "C" fn $name(mut base: $float, exponent: i32) -> $float {
+            let (mut bits, mut power) = (exponent.unsigned_abs(), 1.0);
+            while bits != 0 {
+                if bits & 1 != 0 {
+                    power *= base;
+                }
+                base *= base;
+                bits >>= 1;
+            }
+            if exponent < 0 { 1.0 / power } else { power }
+        }
+    )*};
+}
+
+export_powi!(powi f64, powif f32);
