@@ -52,6 +52,16 @@ impl Args {
         found
     }
 
+    /// The words up to the last `--config` and its value, and the rest. More of that
+    /// option go in between: cargo reads it on only one side of the command, and the last wins.
+    pub fn split_after_config(&self) -> (&[OsString], &[OsString]) {
+        let ends = self.own().enumerate().filter_map(|(at, word)| match word {
+            "--config" => Some(at + 2),
+            _ => word.starts_with("--config=").then_some(at + 1),
+        });
+        self.0.split_at(ends.last().unwrap_or(0).min(self.0.len()))
+    }
+
     /// Removes an option that is ours, not cargo's, and returns its value.
     pub fn take(&mut self, option: &str) -> Option<String> {
         let value = self.values(option).first()?.to_string();

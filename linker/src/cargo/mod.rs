@@ -60,6 +60,8 @@ pub fn workspace_manifest(manifest: Option<&Path>) -> Result<PathBuf> {
 /// The cargo command for `args`, building device code wherever that is possible.
 pub fn command(args: &Args) -> Result<Command> {
     let mut cargo = cargo();
+    let (before, after) = args.split_after_config();
+    cargo.args(before);
     if args.command().is_some_and(|name| !PASSED_AS_IS.contains(&name)) {
         let build = Build::new(args)?;
         match build.toolchain.check(&build.target) {
@@ -70,7 +72,7 @@ pub fn command(args: &Args) -> Result<Command> {
             ),
         }
     }
-    cargo.args(&args.0);
+    cargo.args(after);
     Ok(cargo)
 }
 

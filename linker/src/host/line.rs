@@ -57,6 +57,12 @@ impl Line {
         Some(rustlib.parent()?.parent()?.to_owned())
     }
 
+    /// Whether fat LTO has merged the standard library into the program.
+    pub fn is_merged(&self) -> bool {
+        let marks = ["/libcore-", "/libstd-", "-lstd-"];
+        !self.words.iter().any(|word| marks.iter().any(|mark| word.contains(mark)))
+    }
+
     /// The profile's optimisation level, as the LTO level that rustc asks for.
     pub fn opt_level(&self) -> Option<&str> {
         let mut options = self.words.iter().flat_map(|word| word.split(','));

@@ -9,7 +9,7 @@ pub use line::Line;
 use crate::settings::Settings;
 use crate::toolchain::{self, Toolchain};
 use crate::{link, process};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Instant;
@@ -35,7 +35,13 @@ pub fn link(mut line: Line) -> Result<ExitCode> {
     let start = Instant::now();
     let dump = settings.dump.map(|folder| folder.join(output.file_name().unwrap_or_default()));
     let options = link::Options { sysroot: sysroot.clone(), arch: settings.arch, dump };
-    let device_code = link::device_code(&inputs, &options)?;
+    let device_code = link::device_code(&inputs, &options);
+    ensure!(
+        !line.is_merged() || matches!(device_code, Ok(None)),
+        "fat LTO optimises for the host before device code can be built; set `lto = \"thin\"`, \
+         or build with `cargo polykern`"
+    );
+    let device_code = device_code?;
     if let Some(device_code) = &device_code {
         let object = scratch.path().join("image.o");
         fs::write(&object, &device_code.object).context("cannot write the device code")?;

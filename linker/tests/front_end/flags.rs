@@ -13,6 +13,7 @@ fn flags_from_every_source_reach_device_code() {
         .with(FLAGGED_VALUE);
     project.tool("run").env("CARGO_BUILD_RUSTFLAGS", "--cfg flag").passes().with(FLAGGED_VALUE);
     project.tool("run --config build.rustflags=['--cfg','flag']").passes().with(FLAGGED_VALUE);
+    project.tool("--config=build.rustflags=['--cfg','flag'] run").passes().with(FLAGGED_VALUE);
     for table in ["build", "target.'cfg(unix)'"] {
         project.write(".cargo/config.toml", &format!("[{table}]\nrustflags = '--cfg flag'"));
         project.tool("run").passes().with(FLAGGED_VALUE);
@@ -46,6 +47,7 @@ fn fat_lto_becomes_thin_and_says_so_once() {
     project.write("Cargo.toml", &(project.read("Cargo.toml") + profile));
     let printed = project.tool("run --release").passes().with(VALUE);
     assert_eq!(printed.0.matches("thin LTO").count(), 1, "{}", printed.0);
+    project.tool("run --config profile.dev.lto=true").passes().with(VALUE).with("thin LTO");
 }
 
 #[test]

@@ -50,6 +50,13 @@ fn init_keeps_the_users_configuration_and_names_a_tool_on_the_path() {
 }
 
 #[test]
+fn after_init_fat_lto_is_an_error() {
+    let project = Project::new();
+    project.tool("init").passes();
+    project.cargo("run --release --config profile.release.lto=true").fails().with("fat LTO");
+}
+
+#[test]
 fn init_leaves_alone_what_it_cannot_read() {
     Project::empty().tool("init").fails().with("cargo polykern new");
     let project = Project::new();
