@@ -106,8 +106,14 @@ impl Header {
         // count failures meanwhile, but those that this one depends on have
         // ended, so an old value is as good as a new one.
         if unsafe { (*self.state).failures.as_ptr().read() } != self.failures_seen {
-            // SAFETY: this is device code, by this function's contract.
-            unsafe { check_watches() }
+            for position in 0..self.watch_count as usize {
+                // SAFETY: the host keeps the watched words.
+                let number = unsafe { ((self.watch(position) & !1) as *const u64).read() };
+                if number != 0 {
+                    // SAFETY: this is device code, by this function's contract.
+                    unsafe { pass_on(number) }
+                }
+            }
         }
     }
 
@@ -179,21 +185,21 @@ impl Header {
     }
 }
 
+/// Poisons the launch's outputs with an earlier panic, and ends the thread.
+///
+/// No cold function may return: the driver's compiler would then give up on
+/// uniform registers and branches for the rest of the kernel.
+///
 /// # Safety
 /// Only device code may call this.
 #[cold]
 #[inline(never)]
-unsafe fn check_watches() {
-    // SAFETY: this is device code, and the host keeps the watched words.
+unsafe fn pass_on(number: u64) -> ! {
+    // SAFETY: this is device code.
     unsafe {
         let header = &*header();
-        for position in 0..header.watch_count as usize {
-            let number = ((header.watch(position) & !1) as *const u64).read();
-            if number != 0 {
-                header.claim_failure();
-                header.publish(number);
-            }
-        }
+        header.claim_failure();
+        header.publish(number)
     }
 }
 
@@ -223,8 +229,12 @@ pub unsafe fn report(
         (record.line, record.column) = location.map_or((0, 0), |at| (at.line(), at.column()));
         let file = location.map_or("", Location::file).as_bytes();
         let kept = file.len().min(FILE_BYTES);
-        record.file.as_mut_ptr().copy_from(file.as_ptr().add(file.len() - kept), kept);
         record.file_len = kept as u32;
+        // A plain copy would be unrolled, and cost every kernel its registers.
+        let tail = file.as_ptr().add(file.len() - kept);
+        for at in 0..kept as u32 {
+            record.file.as_mut_ptr().add(at as usize).write_volatile(*tail.add(at as usize));
+        }
         record.message_len = capture(&mut record.message) as u32;
         fence_system();
         (&raw mut record.number).write_volatile(number);
