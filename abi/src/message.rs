@@ -5,6 +5,16 @@
 //! *words*: first an address and a length for each string, then the other
 //! values in the order of their pieces, low half first.
 
+/// Where the bytes of one message lie in device memory.
+#[repr(C)]
+pub struct Parts {
+    /// The number of spans: the recipe, the words, and each string.
+    pub count: usize,
+    /// The address and length of the first two. The words follow, so their
+    /// strings continue this list.
+    pub spans: [[usize; 2]; 2],
+}
+
 /// The start of a recipe.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -115,14 +125,14 @@ pub fn encode(pieces: &[Piece], words: u8, strings: u8) -> Vec<u8> {
     out
 }
 
-/// Takes the next piece from what follows a recipe's head. Text may be cut short.
+/// Takes the next piece from what follows a recipe's head.
 pub fn decode(input: &mut &[u8]) -> Option<Piece> {
     fn take<const N: usize>(input: &mut &[u8]) -> Option<[u8; N]> {
         input.split_off(..N)?.try_into().ok()
     }
     Some(match take(input)? {
         [0] => {
-            let len = usize::from(u16::from_le_bytes(take(input)?)).min(input.len());
+            let len = usize::from(u16::from_le_bytes(take(input)?));
             Piece::Text(String::from_utf8_lossy(input.split_off(..len)?).into_owned())
         }
         [1] => {

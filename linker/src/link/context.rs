@@ -6,7 +6,7 @@
 
 use super::graph;
 use super::recursion::{STACK_LIMIT, stack_limit};
-use crate::llvm::{Builder, Linkage, Module, Place, Type, Value};
+use crate::llvm::{Builder, Linkage, Module, Type, Value};
 use std::collections::{HashMap, HashSet};
 
 const HEADER: &str = "__polykern_header";
@@ -15,15 +15,8 @@ const SET_ITEM: &str = "__polykern_set_item";
 
 /// Tells the optimiser how little the intrinsics do, until [`thread`] removes them.
 pub fn describe(module: &Module) {
-    const INACCESSIBLE_READ_WRITE: u64 = 0b1100;
-    let effects =
-        [(HEADER, 0), (ITEM, INACCESSIBLE_READ_WRITE), (SET_ITEM, INACCESSIBLE_READ_WRITE)];
-    for (name, memory) in effects {
-        if let Some(function) = module.get(name) {
-            function.mark(&["nounwind", "willreturn", "nosync", "nofree"]);
-            function.add_attribute(Place::Function, "memory", memory);
-        }
-    }
+    module.get(HEADER).into_iter().for_each(Value::mark_pure);
+    [ITEM, SET_ITEM].into_iter().filter_map(|name| module.get(name)).for_each(Value::mark_opaque);
 }
 
 pub fn thread(module: &Module, kernels: &[Value]) {

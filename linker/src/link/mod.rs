@@ -3,9 +3,11 @@
 //! [`load`] gathers what kernels can reach into one module, and [`pipeline`]
 //! lists the passes that make it device code.
 
+mod bounds;
 mod context;
 mod dispatch;
 mod graph;
+mod hints;
 mod image;
 mod kernels;
 mod load;

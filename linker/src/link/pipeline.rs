@@ -5,7 +5,7 @@ use super::load::Records;
 use super::load::symbols::HELPERS;
 use super::spaces::Spaces;
 use super::validate::{self, Refusals};
-use super::{context, dispatch, lower, panics, recursion};
+use super::{bounds, context, dispatch, hints, lower, panics, recursion};
 use crate::llvm::{Linkage, Machine, Module};
 use anyhow::{Context, Result};
 use std::cell::Cell;
@@ -61,6 +61,11 @@ pub fn run(
         Spaces::infer(&module, &kernels).mark_global();
         Ok(())
     })?;
+    passes.step("hints", &module, || {
+        hints::keep_cold_loops_rolled(&module);
+        hints::multiply_narrow(&module);
+        Ok(())
+    })?;
     module.verify()?;
     let needs = kernels::needs(&module, records, &findings.recursive);
     let start = Instant::now();
@@ -103,7 +108,8 @@ impl Passes<'_> {
         if self.step("dispatch-by-number", module, resolve)? {
             self.step("simplify", module, || self.simplify(module))?;
         }
-        self.step("unswitch", module, || dispatch::unswitch(module))?;
+        self.step("bounds", module, || bounds::hoist(module, machine))?;
+        self.step("loops", module, || dispatch::loops::optimise(module))?;
         self.step("context", module, || {
             findings.recursive.extend(recursion::check(module));
             for helper in HELPERS.iter().filter_map(|name| module.get(name)) {
@@ -112,7 +118,10 @@ impl Passes<'_> {
             context::thread(module, &kernels::functions(module, records));
             Ok(())
         })?;
-        self.step("optimise", module, || module.run("default<O3>", machine))
+        self.step("optimise", module, || {
+            module.run("default<O3>", machine)?;
+            dispatch::close(module, machine)
+        })
     }
 
     /// Inlines, and cleans up enough to show where pointers come from.

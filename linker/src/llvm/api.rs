@@ -19,6 +19,11 @@ const OPTIONS: &[&CStr] = &[
     c"-expand-fp-convert-bits=64",
     // Lets a loop be copied once for each arm of a dispatch.
     c"-unswitch-threshold=2000",
+    // Lets a bounds check leave a loop that only reads, though its panic names the index.
+    c"-replexitval=always",
+    // Without these, a switch tests for the case that cannot happen.
+    c"-trap-unreachable",
+    c"-no-trap-after-noreturn",
     // A call costs a GPU far more than a CPU.
     c"-inline-threshold=600",
     c"-inlinecold-threshold=45",

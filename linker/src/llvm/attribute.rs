@@ -72,6 +72,28 @@ impl Value {
         }
     }
 
+    /// Says that a function or a call touches no memory, and always returns.
+    pub fn mark_pure(self) {
+        self.mark_memory(0);
+    }
+
+    /// Says that it touches no memory of the program's, but must stay where it is.
+    pub fn mark_opaque(self) {
+        const INACCESSIBLE_READ_WRITE: u64 = 0b1100;
+        self.mark_memory(INACCESSIBLE_READ_WRITE);
+    }
+
+    /// Whether a function touches no memory.
+    pub fn is_pure(self) -> bool {
+        let memory = llvm!(GetEnumAttributeAtIndex(self, Place::Function.index(), kind("memory")));
+        memory.is_some_and(|effects| llvm!(GetEnumAttributeValue(effects)) == 0)
+    }
+
+    fn mark_memory(self, effects: u64) {
+        self.mark(&["nounwind", "willreturn", "nosync", "nofree"]);
+        self.add_attribute(Place::Function, "memory", effects);
+    }
+
     pub fn is_marked(self, name: &str) -> bool {
         self.has_attribute(Place::Function, name)
     }

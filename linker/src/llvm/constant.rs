@@ -60,8 +60,28 @@ impl Value {
 
     /// Inline assembly with side effects.
     pub fn assembly(signature: Type, text: &str, constraints: &str) -> Self {
+        Self::new_assembly(signature, text, constraints, true)
+    }
+
+    /// Inline assembly that only computes its result.
+    pub fn pure_assembly(signature: Type, text: &str, constraints: &str) -> Self {
+        Self::new_assembly(signature, text, constraints, false)
+    }
+
+    fn new_assembly(signature: Type, text: &str, constraints: &str, effects: bool) -> Self {
+        let effects = effects.into();
         let (start, rules) = (text.as_ptr().cast(), constraints.as_ptr().cast());
-        llvm!(GetInlineAsm(signature, start, text.len(), rules, constraints.len(), 1, 0, 0, 0))
+        llvm!(GetInlineAsm(
+            signature,
+            start,
+            text.len(),
+            rules,
+            constraints.len(),
+            effects,
+            0,
+            0,
+            0
+        ))
     }
 
     /// The value of a constant integer of up to 64 bits.

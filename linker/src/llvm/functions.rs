@@ -129,6 +129,7 @@ functions! {
     CreateEnumAttribute(Raw, u32, u64) -> Attribute;
     CreateTypeAttribute(Raw, u32, Type) -> Attribute;
     CreateStringAttribute(Raw, Text, u32, Text, u32) -> Attribute;
+    GetEnumAttributeValue(Attribute) -> u64;
     IsStringAttribute(Attribute) -> i32;
     GetStringAttributeKind(Attribute, *mut u32) -> Text;
     AddAttributeAtIndex(Value, u32, Attribute);
@@ -168,6 +169,7 @@ functions! {
     GetIncomingBlock(Value, u32) -> Block;
     AddIncoming(Value, *const Value, *const Block, u32);
     AddCase(Value, Value, Block);
+    GetICmpPredicate(Value) -> u32;
     GetVolatile(Value) -> i32;
     GetOrdering(Value) -> u32;
     SetOrdering(Value, u32);
@@ -183,6 +185,13 @@ functions! {
     SetFastMathFlags(Value, u32);
     GetMDKindIDInContext(Raw, Text, u32) -> u32;
     GetMetadata(Value, u32) -> Option<Value>;
+    SetMetadata(Value, u32, Option<Value>);
+    MDStringInContext2(Raw, Text, usize) -> Raw;
+    MDNodeInContext2(Raw, *const Raw, usize) -> Raw;
+    TemporaryMDNode(Raw, *const Raw, usize) -> Raw;
+    MetadataReplaceAllUsesWith(Raw, Raw);
+    MetadataAsValue(Raw, Raw) -> Value;
+    ValueAsMetadata(Value) -> Raw;
     InstructionGetDebugLoc(Value) -> Raw;
     DILocationGetInlinedAt(Raw) -> Raw;
     DILocationGetLine(Raw) -> u32;

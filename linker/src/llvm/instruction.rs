@@ -1,7 +1,7 @@
 //! Instructions and the blocks that hold them.
 
-use super::api::{bytes, context, llvm, text};
-use super::{Kind, Type, Value};
+use super::api::{context, llvm, text};
+use super::{Comparison, Kind, Type, Value};
 use std::ffi::c_void;
 use std::iter::successors;
 use std::ptr::NonNull;
@@ -26,10 +26,10 @@ macro_rules! opcodes {
 }
 
 opcodes! {
-    Return = 1, Switch = 3, Invoke = 5, Unreachable = 7, Add = 8, Sub = 10, FloatRemainder = 19,
-    ShiftRight = 21, And = 23, Alloca = 26, Load = 27, Store = 28, Offset = 29, Truncate = 30,
+    Return = 1, Switch = 3, Invoke = 5, Unreachable = 7, Add = 8, Sub = 10, Multiply = 12, FloatRemainder = 19,
+    ShiftLeft = 20, ShiftRight = 21, And = 23, Alloca = 26, Load = 27, Store = 28, Offset = 29, Truncate = 30,
     ZeroExtend = 31, SignExtend = 32, PointerToInt = 39, IntToPointer = 40, BitCast = 41,
-    Phi = 44, Call = 45, Select = 46, Fence = 55, CompareExchange = 56, ReadModifyWrite = 57,
+    Compare = 42, Phi = 44, Call = 45, Select = 46, Fence = 55, CompareExchange = 56, ReadModifyWrite = 57,
     SpaceCast = 60, CallBranch = 67, Freeze = 68,
 }
 
@@ -169,6 +169,10 @@ impl Value {
         }
     }
 
+    pub fn is_unsigned_less(self) -> bool {
+        self.is(Opcode::Compare) && llvm!(GetICmpPredicate(self)) == Comparison::UnsignedLess as u32
+    }
+
     pub fn is_volatile(self) -> bool {
         llvm!(GetVolatile(self)) != 0
     }
@@ -219,29 +223,6 @@ impl Value {
             let flags = llvm!(GetFastMathFlags(self)) | RECIPROCAL_CONTRACT_APPROXIMATE;
             llvm!(SetFastMathFlags(self, flags));
         }
-    }
-
-    pub fn has_metadata(self, name: &str) -> bool {
-        let kind = llvm!(GetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as u32));
-        llvm!(GetMetadata(self, kind)).is_some()
-    }
-
-    /// The file and line of an instruction, then of each call that it was inlined at.
-    pub fn source_lines(self) -> Vec<(String, u32)> {
-        let mut lines = Vec::new();
-        let mut location = llvm!(InstructionGetDebugLoc(self));
-        while !location.is_null() {
-            let scope = llvm!(DILocationGetScope(location));
-            let file = llvm!(DIScopeGetFile(scope));
-            if !file.is_null() {
-                let mut len = 0;
-                let start = llvm!(DIFileGetFilename(file, &raw mut len));
-                let name = String::from_utf8_lossy(&bytes(start, len as usize)).into_owned();
-                lines.push((name, llvm!(DILocationGetLine(location))));
-            }
-            location = llvm!(DILocationGetInlinedAt(location));
-        }
-        lines
     }
 }
 

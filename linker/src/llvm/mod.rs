@@ -12,6 +12,7 @@ mod builder;
 mod constant;
 mod global;
 mod instruction;
+mod metadata;
 mod module;
 mod target;
 mod types;

@@ -1,38 +1,48 @@
 //! Messages that a GPU thread captures and the host formats.
 //!
-//! A captured message is its recipe's head, its words, the recipe's pieces, and
-//! the bytes of its strings, as far as they fit. [`polykern_abi::message`]
-//! describes recipes and words.
+//! A captured message is its recipe, its words and the bytes of its strings, as
+//! far as they fit. [`polykern_abi::message`] describes recipes and words.
 
-use polykern_abi::message::{self, Head, Kind, Piece, Spec, Style};
+use polykern_abi::message::{self, Head, Kind, Parts, Piece, Spec, Style};
 use std::fmt::{self, Alignment};
+use std::hint::black_box;
 
-/// Copies a message into `out`, and returns the bytes written.
+/// Copies `message` into `out` for [`render`], and returns the bytes written.
 ///
 /// # Safety
-/// The link step made `recipe` and `words` together.
+/// Only device code may call this.
 #[inline(always)]
-pub unsafe fn capture(recipe: *const Head, words: *const u64, out: &mut [u8]) -> usize {
-    const HEAD: u32 = size_of::<Head>() as u32;
-    let (mut len, room) = (0, out.len() as u32);
-    // SAFETY: the head gives the sizes of the recipe and of the words, which
-    // start with the address and length of each string.
+pub unsafe fn capture(message: fmt::Arguments<'_>, out: &mut [u8]) -> usize {
+    // SAFETY: in device code, `describe` returns parts that last until this function returns.
+    unsafe { copy(describe(message), out) }
+}
+
+/// The link step replaces each call by a description on the caller's stack.
+#[inline(never)]
+#[unsafe(export_name = "__polykern_describe")]
+fn describe(message: fmt::Arguments<'_>) -> *const Parts {
+    black_box(("describe", message));
+    black_box(std::ptr::null())
+}
+
+/// Joins `parts` in `out`, and returns the bytes written.
+///
+/// # Safety
+/// `parts` is as the link step makes it.
+#[inline(always)]
+pub(super) unsafe fn copy(parts: *const Parts, out: &mut [u8]) -> usize {
+    let mut len = 0u32;
+    // SAFETY: `count` spans follow, each of which is readable. Volatile accesses keep
+    // this a plain loop, whose few registers every kernel has anyway.
     unsafe {
-        let head = *recipe;
-        // One loop for all parts, of volatile bytes, keeps every kernel's cold path small.
-        for part in 0..3 + u32::from(head.strings) {
-            let (start, count): (*const u8, u32) = match part {
-                0 => (recipe.cast(), HEAD),
-                1 => (words.cast(), 8 * u32::from(head.words)),
-                2 => (recipe.add(1).cast(), u32::from(head.len) - HEAD),
-                _ => {
-                    let string = words.add(2 * (part as usize - 3));
-                    (*string as *const u8, (*string.add(1)).min(room.into()) as u32)
-                }
-            };
-            for at in 0..count.min(room - len) {
-                out.as_mut_ptr().add(len as usize).write_volatile(*start.add(at as usize));
-                len += 1;
+        let spans = (&raw const (*parts).spans).cast::<[usize; 2]>();
+        for part in 0..(*parts).count as u32 {
+            let [start, bytes] = *spans.add(part as usize);
+            let end = len + bytes.min(out.len() - len as usize) as u32;
+            let mut from = start as *const u8;
+            while len < end {
+                out.as_mut_ptr().add(len as usize).write_volatile(*from);
+                (from, len) = (from.add(1), len + 1);
             }
         }
     }
@@ -52,14 +62,14 @@ fn render_into(mut captured: &[u8], out: &mut String) -> Option<()> {
     let &[low, high, words, strings] = captured.split_off(..size_of::<Head>())? else {
         return None;
     };
+    let len = usize::from(u16::from_le_bytes([low, high])).checked_sub(size_of::<Head>())?;
+    let mut pieces = captured.split_off(..len)?;
     let (words, _) = captured.split_off(..8 * usize::from(words))?.as_chunks();
     let (strings, values) = words.split_at_checked(2 * usize::from(strings))?;
     let mut lengths = strings.iter().skip(1).step_by(2).map(|word| u64::from_le_bytes(*word));
     let mut values = values.iter().map(|word| u64::from_le_bytes(*word));
-    let len = usize::from(u16::from_le_bytes([low, high])).checked_sub(size_of::<Head>())?;
-    let mut whole = len <= captured.len();
-    let mut pieces = captured.split_off(..len.min(captured.len()))?;
 
+    let mut whole = true;
     let (mut width, mut precision) = (None, None);
     while let Some(piece) = message::decode(&mut pieces) {
         match piece {
@@ -191,12 +201,15 @@ mod tests {
     fn round_trip(pieces: &[Piece], strings: &[&str], values: &[u64], room: usize) -> String {
         let pairs = strings.iter().flat_map(|text| [text.as_ptr() as u64, text.len() as u64]);
         let words: Vec<_> = pairs.chain(values.iter().copied()).collect();
-        let bytes = message::encode(pieces, words.len() as u8, strings.len() as u8);
-        let mut recipe = vec![0u16; bytes.len()];
-        bytemuck::cast_slice_mut(&mut recipe)[..bytes.len()].copy_from_slice(&bytes);
+        let recipe = message::encode(pieces, words.len() as u8, strings.len() as u8);
+        let spans =
+            [recipe.as_ptr() as usize, recipe.len(), words.as_ptr() as usize, 8 * words.len()];
+        let strings = strings.iter().flat_map(|text| [text.as_ptr() as usize, text.len()]);
+        let mut parts: Vec<_> = [0].into_iter().chain(spans).chain(strings).collect();
+        parts[0] = parts.len() / 2;
         let mut out = vec![0; room];
-        // SAFETY: the recipe was made for these words.
-        let len = unsafe { capture(recipe.as_ptr().cast(), words.as_ptr(), &mut out) };
+        // SAFETY: these are the parts that the link step would make.
+        let len = unsafe { copy(parts.as_ptr().cast(), &mut out) };
         render(&out[..len])
     }
 

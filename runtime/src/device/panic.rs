@@ -1,23 +1,19 @@
 //! What the link step turns panics and aborts into. It finds these by name.
 
 use super::{failure, message};
-use polykern_abi::message::Head;
+use polykern_abi::message::Parts;
 use std::panic::Location;
 
 /// The end of every panic in device code.
 ///
 /// # Safety
-/// Only device code may call this, with a recipe and its words.
+/// Only the link step may call this.
 #[cold]
 #[inline(never)]
 #[unsafe(export_name = "__polykern_panic")]
-unsafe extern "C" fn panic(
-    location: Option<&Location<'_>>,
-    recipe: *const Head,
-    words: *const u64,
-) -> ! {
+unsafe extern "C" fn panic(location: Option<&Location<'_>>, message: *const Parts) -> ! {
     // SAFETY: by this function's contract.
-    unsafe { failure::report(location, |out| message::capture(recipe, words, out)) }
+    unsafe { failure::report(location, |out| message::copy(message, out)) }
 }
 
 #[cold]

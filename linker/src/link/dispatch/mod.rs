@@ -6,13 +6,13 @@
 //! for an address, and switches on that.
 
 mod hoist;
+pub mod loops;
 mod numbers;
 mod picks;
 mod switch;
-mod unswitch;
 
 pub use numbers::by_number;
-pub use unswitch::unswitch;
+pub use switch::close;
 
 use super::load::Records;
 use crate::llvm::{Builder, Machine, Module, Opcode, Value};

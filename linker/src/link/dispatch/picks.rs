@@ -3,7 +3,7 @@
 //! A pick stays an opaque call while the optimiser works, so that the list and
 //! the index can be read back from it.
 
-use crate::llvm::{Builder, Kind, Module, Opcode, Place, Type, Value, Word};
+use crate::llvm::{Builder, Kind, Module, Opcode, Type, Value, Word};
 use std::collections::HashMap;
 
 const PICK: &str = "polykern.pick";
@@ -36,8 +36,8 @@ impl<'a> Picks<'a> {
         }
         let params = [Type::pointer(), Type::int(32), Type::int(1)];
         let function = self.module.declare(PICK, Type::pointer(), &params);
-        function.mark(&["nounwind", "willreturn", "nosync", "nofree", "speculatable", "nomerge"]);
-        function.add_attribute(Place::Function, "memory", 0);
+        function.mark(&["speculatable", "nomerge"]);
+        function.mark_pure();
         let array = Value::array(Type::pointer(), &pick.entries);
         let list = *self.lists.entry(array).or_insert_with(|| self.module.constant(LIST, array));
         at.call(function, &[list, pick.index, Value::int(1, pick.is_stored.into())])

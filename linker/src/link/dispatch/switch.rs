@@ -14,6 +14,10 @@ const COPIES_BUDGET: usize = 20_000;
 /// A dispatcher of this size is inlined however many callers it has.
 const SMALL: usize = 300;
 
+/// Gives the result for an index out of range. `unreachable` would be one more
+/// exit from the caller's loop, which keeps bounds checks in it.
+const NEVER: &str = "polykern.never";
+
 type Cases = Vec<(u64, Value)>;
 
 struct Dispatcher {
@@ -118,7 +122,30 @@ fn build(module: &Module, signature: Type, cases: &Cases) -> Value {
         })
     };
     let cases: Vec<_> = cases.iter().map(|&(number, callee)| (number, arm(callee))).collect();
-    Builder::at_end(default).unreachable();
+    let at = Builder::at_end(default);
+    match signature.result() {
+        ty if ty == Type::void() || cases.len() < 2 => at.unreachable(),
+        ty => {
+            let never = module.declare(&format!("{NEVER} {ty}"), ty, &[]);
+            never.mark_pure();
+            at.ret(at.call(never, &[]));
+        }
+    }
     Builder::at_end(entry).switch(index, &cases, default);
     function
+}
+
+/// Tells the optimiser, once it is done with loops, that no index is out of range.
+pub fn close(module: &Module, machine: &Machine) -> Result<()> {
+    let mut functions = HashSet::new();
+    for never in module.declarations().into_iter().filter(|f| f.name().starts_with(NEVER)) {
+        for call in never.call_sites() {
+            functions.insert(call.function());
+            let assume = module.declare("llvm.assume", Type::void(), &[Type::int(1)]);
+            Builder::before(call).call(assume, &[Value::int(1, 0)]);
+            call.replace(Value::poison(call.ty()));
+        }
+    }
+    functions.into_iter().try_for_each(|function| function.run("simplifycfg"))?;
+    module.run("globaldce", machine)
 }

@@ -30,6 +30,9 @@ pub fn retarget(module: &Module, machine: &Machine) -> Result<()> {
             global.set_convention(C_CONVENTION);
             global.unmark(&["uwtable", "nonlazybind", "optnone", "optsize", "minsize"]);
             global.mark(&["nounwind"]);
+            if global.is_marked("cold") {
+                global.mark(&["optsize", "minsize"]);
+            }
         }
         // Huge arguments of sines take this path. Inlined, it would cost every caller registers.
         if name.contains("rem_pio2_large") && symbols::path(&name).starts_with("libm::") {

@@ -10,11 +10,15 @@ mod template;
 use super::load::symbols::PANIC;
 use crate::llvm::{Builder, Machine, Module, Opcode, Type, Value};
 use anyhow::Result;
-use site::Site;
+use polykern_abi::message::{Head, Parts};
+use site::{Message, Site};
 use std::collections::HashMap;
+use std::mem::offset_of;
 
 /// What `core::panicking::panic_fmt` is redirected to.
 const MARKER: &str = "polykern.panic";
+/// Stands for the parts of a message, in code that goes on.
+const DESCRIBE: &str = "__polykern_describe";
 /// Bounds the depth of calls below the reporter, and of references in a message.
 const DEPTH: usize = 24;
 
@@ -58,7 +62,7 @@ fn flatten_reporter(module: &Module, machine: &Machine) -> Result<()> {
 pub fn lower(module: &Module, machine: &Machine) -> Result<()> {
     let mut by_function: Vec<(Value, Vec<Site>)> = Vec::new();
     let mut positions = HashMap::new();
-    for call in module.calls_of(MARKER) {
+    for call in [MARKER, DESCRIBE].into_iter().flat_map(|name| module.calls_of(name)) {
         let function = call.function();
         let position = *positions.entry(function).or_insert(by_function.len());
         if position == by_function.len() {
@@ -74,33 +78,51 @@ pub fn lower(module: &Module, machine: &Machine) -> Result<()> {
             }
             function.run("sroa<preserve-cfg>, early-cse<memssa>, instsimplify")?;
         }
-        for site in sites {
-            site.finish(module, |words| raiser(module, words));
+        for (call, message) in sites.into_iter().map(|site| site.finish(module)) {
+            if call.callee().name() == DESCRIBE {
+                call.replace(parts(&Builder::entering(function), &Builder::before(call), &message));
+            } else {
+                raise(module, call, &message);
+            }
         }
         function.run("sroa, instcombine<no-verify-fixpoint>, adce")?;
     }
     module.run("globaldce", machine)
 }
 
-/// The function that takes a location, a recipe and this many words.
-fn raiser(module: &Module, words: usize) -> Value {
-    let name = format!("polykern.raise.{words}");
-    module.get(&name).unwrap_or_else(|| {
-        let types = [vec![Type::pointer(); 2], vec![Type::int(64); words]].concat();
+/// Replaces a call of [`MARKER`] by one that passes the message in registers.
+fn raise(module: &Module, call: Value, message: &Message) {
+    // A line of the runtime would tell the user nothing.
+    let is_runtime = call.function().name().starts_with("__polykern_");
+    let location = if is_runtime { Value::zero(Type::pointer()) } else { call.operand(2) };
+    let arguments = [&[location, message.recipe], &message.words[..]].concat();
+    let name = format!("polykern.raise.{}.{}", message.words.len(), message.strings);
+    let raiser = module.get(&name).unwrap_or_else(|| {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
         let function = module.define(&name, Type::void(), &types);
-        function.mark(&["cold", "noreturn", if words == 0 { "alwaysinline" } else { "noinline" }]);
+        function.mark(&["cold", "noreturn", "noinline"]);
         let (at, params) = (Builder::at_end(function.append_block()), function.params());
-        let array = match words {
-            0 => Value::zero(Type::pointer()),
-            _ => at.alloca(Type::int(64).array(words)),
-        };
-        for (index, &word) in params[2..].iter().enumerate() {
-            at.store(word, at.offset(array, 8 * index));
-        }
-        at.call(module.get(PANIC).expect("helpers are linked"), &[params[0], params[1], array]);
+        let message = Message { recipe: params[1], words: params[2..].to_vec(), ..*message };
+        let reporter = module.get(PANIC).expect("helpers are linked");
+        at.call(reporter, &[params[0], parts(&at, &at, &message)]);
         at.unreachable();
         function
-    })
+    });
+    call.replace(Builder::before(call).call(raiser, &arguments));
+}
+
+/// Builds a [`Parts`] and its words `at` one place, in a variable that `entry` makes.
+fn parts(entry: &Builder, at: &Builder, message: &Message) -> Value {
+    let (number, words) = (|n: usize| Value::int(64, n as u64), 8 * message.words.len());
+    let parts = entry.alloca(Type::int(64).array((size_of::<Parts>() + words) / 8));
+    let recipe_len = at.load_at(Type::int(16), message.recipe, offset_of!(Head, len));
+    let spans =
+        [message.recipe, word(at, recipe_len), at.offset(parts, size_of::<Parts>()), number(words)];
+    let fields = [&[number(2 + message.strings)], &spans[..], &message.words].concat();
+    for (index, field) in fields.into_iter().enumerate() {
+        at.store(field, at.offset(parts, 8 * index));
+    }
+    parts
 }
 
 /// Widens a number or a pointer to a word.

@@ -8,8 +8,9 @@ use polykern_abi::message::{self, Head, Kind, Piece, Spec, Style};
 
 /// The offset of the first method in a vtable.
 const FIRST_METHOD: usize = 24;
-/// A message is cut short after this many words, or bytes of text.
-const LIMITS: (usize, usize) = (128, 2048);
+/// A message is cut short here, so that its recipe and words fit a failure's record.
+const MOST_WORDS: usize = 32;
+const MOST_TEXT: usize = 900;
 
 /// Values that the optimiser may simplify but not remove: the arguments of an opaque call.
 struct Held(Value);
@@ -38,24 +39,28 @@ enum Step {
     Argument(Held, Spec),
 }
 
-/// A place that panics.
+/// A call whose first two arguments are a `core::fmt::Arguments`.
 pub struct Site {
-    /// Holds the location, where the panic was.
-    end: Held,
+    call: Value,
     steps: Vec<Step>,
+}
+
+/// A message, taken apart.
+pub struct Message {
+    pub recipe: Value,
+    pub words: Vec<Value>,
+    pub strings: usize,
 }
 
 impl Site {
     pub fn new(module: &Module, call: Value) -> Self {
-        let (at, mut arguments) = (Builder::before(call), call.arguments());
-        // A line of the runtime would tell the user nothing.
-        if call.function().name().starts_with("__polykern_") {
-            arguments[2] = Value::zero(Type::pointer());
-        }
-        let steps = vec![Step::Message(Held::new(module, &at, &arguments[..2]))];
-        let end = Held::new(module, &at, &arguments[2..]);
-        call.erase();
-        Self { end, steps }
+        let held = Held::new(module, &Builder::before(call), &call.arguments()[..2]);
+        // A new call, which neither keeps the message in memory nor has attributes for it.
+        let mut arguments = call.arguments();
+        arguments[..2].fill(Value::address(8));
+        let (old, call) = (call, Builder::before(call).call(call.callee(), &arguments));
+        old.replace(call);
+        Self { call, steps: vec![Step::Message(held)] }
     }
 
     /// Opens the steps that have become constant. Returns whether there were any.
@@ -63,7 +68,7 @@ impl Site {
         let mut progress = false;
         for step in std::mem::take(&mut self.steps) {
             let mut out =
-                Expansion { module, at: Builder::before(self.end.0), steps: &mut self.steps };
+                Expansion { module, at: Builder::before(self.call), steps: &mut self.steps };
             match step {
                 Step::Message(held) => match parts(module, held.0) {
                     Some(parts) => out.message(parts, held.release()[1]),
@@ -86,11 +91,11 @@ impl Site {
         progress
     }
 
-    /// Calls `raiser(words)` with the location, the recipe and the words.
-    pub fn finish(self, module: &Module, raiser: impl Fn(usize) -> Value) {
-        let at = Builder::before(self.end.0);
-        let (mut pieces, mut strings, mut values, mut text) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
+    /// Returns the call, for the caller to replace, and its message.
+    pub fn finish(self, module: &Module) -> (Value, Message) {
+        let at = Builder::before(self.call);
+        let (mut pieces, mut strings, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut room, mut is_cut) = (MOST_TEXT, false);
         for step in self.steps {
             let (mut piece, words) = match step {
                 Step::Done(piece, held) => (piece, held.map_or(Vec::new(), Held::release)),
@@ -100,25 +105,29 @@ impl Site {
                     (Piece::Text("<value>".into()), Vec::new())
                 }
             };
-            if strings.len() + values.len() > LIMITS.0 || text > LIMITS.1 {
+            if is_cut {
                 continue;
             }
             if let Piece::Text(literal) = &mut piece {
-                literal.truncate(literal.floor_char_boundary(LIMITS.1));
-                text += literal.len();
+                is_cut = literal.len() > room;
+                literal.truncate(literal.floor_char_boundary(room));
+                room -= literal.len();
+            } else if strings.len() + values.len() + words.len() > MOST_WORDS {
+                is_cut = true;
+                continue;
             }
             let is_string = matches!(piece, Piece::Value(Kind::Str, ..));
             let list = if is_string { &mut strings } else { &mut values };
             list.extend(words.into_iter().map(|value| word(&at, value)));
             pieces.push(piece);
         }
+        pieces.extend(is_cut.then(|| Piece::Text("…".into())));
         let words = strings.len() + values.len();
         let recipe = message::encode(&pieces, words as u8, (strings.len() / 2) as u8);
         let recipe = module.constant("recipe", Value::bytes(&recipe));
         recipe.set_alignment(align_of::<Head>() as u32);
-        let arguments = [vec![self.end.0.operand(0), recipe], strings, values].concat();
-        at.call(raiser(words), &arguments);
-        self.end.release();
+        let count = strings.len() / 2;
+        (self.call, Message { recipe, words: [strings, values].concat(), strings: count })
     }
 }
 

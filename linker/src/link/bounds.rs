@@ -1,0 +1,107 @@
+//! Moves bounds checks out of loops that only read.
+//!
+//! LLVM can test before such a loop whether it will panic, and the loop's loads
+//! can then overlap. But it counts rustc's hints among the loop's effects.
+
+use crate::llvm::{Block, Builder, Machine, Module, Opcode, Type, Value};
+use anyhow::Result;
+use std::collections::{HashMap, HashSet};
+
+const HINTS: [&str; 2] = ["llvm.assume", "llvm.experimental.noalias.scope.decl"];
+
+pub fn hoist(module: &Module, machine: &Machine) -> Result<()> {
+    for function in module.definitions() {
+        for blocks in loops(function) {
+            let body: Vec<_> = blocks.iter().copied().flat_map(Block::instructions).collect();
+            let checks: Vec<_> = blocks.iter().copied().filter_map(bounds_check).collect();
+            if checks.is_empty() || !body.iter().all(only_reads) {
+                continue;
+            }
+            checks.into_iter().for_each(|check| bound_length(module, check));
+            for instruction in body {
+                if is_hint(instruction) {
+                    instruction.erase();
+                } else {
+                    // These would be wrong once the loop is unrolled without its hints.
+                    instruction.clear_metadata("noalias");
+                    instruction.clear_metadata("alias.scope");
+                }
+            }
+        }
+    }
+    module.run(
+        "function(loop-mssa(licm, loop-rotate), loop(indvars), loop-mssa(simple-loop-unswitch))",
+        machine,
+    )
+}
+
+/// The comparison of an index with a length, if `block` ends in one that panics.
+fn bounds_check(block: Block) -> Option<Value> {
+    let [_, failure] = block.successors()[..] else { return None };
+    let panics = failure.terminator().is(Opcode::Unreachable);
+    Some(block.terminator().operand(0)).filter(|test| panics && test.is_unsigned_less())
+}
+
+/// To count the steps of a strided index, LLVM must know that it cannot wrap before
+/// it reaches the length. An index that is added to a pointer is below 2^63.
+fn bound_length(module: &Module, check: Value) {
+    let (index, length) = (check.operand(0), check.operand(1));
+    let is_scaled = |value: Value| matches!(value.opcode(), Opcode::ShiftLeft | Opcode::Multiply);
+    let is_strided = is_scaled(index) || index.is(Opcode::Add) && index.operands().any(is_scaled);
+    let is_offset = || index.users().iter().any(|user| user.is(Opcode::Offset));
+    if index.ty() == Type::int(64) && is_strided && is_offset() && length.as_number().is_none() {
+        let least = module.declare("llvm.umin.i64", index.ty(), &[index.ty(); 2]);
+        check
+            .set_operand(1, Builder::before(check).call(least, &[length, Value::int(64, 1 << 63)]));
+    }
+}
+
+fn is_hint(instruction: Value) -> bool {
+    instruction.is(Opcode::Call) && HINTS.contains(&instruction.callee().name().as_str())
+}
+
+fn only_reads(&instruction: &Value) -> bool {
+    match instruction.opcode() {
+        Opcode::Store => false,
+        Opcode::Call => {
+            let callee = instruction.callee();
+            is_hint(instruction) || callee.is_function() && callee.is_pure()
+        }
+        _ => instruction.ordering().is_none(),
+    }
+}
+
+/// For each edge that leads back, the blocks that reach it without passing its target.
+fn loops(function: Value) -> Vec<HashSet<Block>> {
+    let mut predecessors: HashMap<Block, Vec<Block>> = HashMap::new();
+    let (entry, mut back_edges) = (function.blocks()[0], Vec::new());
+    let mut is_open = HashMap::from([(entry, true)]);
+    let mut path = vec![(entry, entry.successors())];
+    while let Some((block, rest)) = path.last_mut() {
+        let block = *block;
+        let Some(next) = rest.pop() else {
+            is_open.insert(block, false);
+            path.pop();
+            continue;
+        };
+        predecessors.entry(next).or_default().push(block);
+        match is_open.get(&next) {
+            Some(true) => back_edges.push((block, next)),
+            Some(false) => {}
+            None => {
+                is_open.insert(next, true);
+                path.push((next, next.successors()));
+            }
+        }
+    }
+    let body = |(latch, header)| {
+        let (mut blocks, mut pending) = (HashSet::from([header]), vec![latch]);
+        while let Some(block) = pending.pop() {
+            if blocks.insert(block) {
+                pending.extend(predecessors.get(&block).into_iter().flatten());
+            }
+        }
+        blocks
+    };
+    back_edges.into_iter().map(body).collect()
+}

@@ -1,0 +1,80 @@
+//! Short loops around a switch.
+//!
+//! If the index does not change, each arm gets a loop of its own. LLVM never does
+//! this for a GPU, because threads that part ways repeat the rest of the loop once
+//! per arm. That is a gain only if the rest is short.
+
+use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use anyhow::Result;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashSet};
+
+/// The most instructions on the shortest way round a loop that is copied.
+const SHORT: usize = 32;
+
+/// A loop that keeps its switch is unrolled this often, if its arms have at most so many instructions.
+const UNROLL: (u32, usize) = (4, 128);
+
+pub fn optimise(module: &Module) -> Result<()> {
+    for function in module.definitions() {
+        let is_wanted = |block: &Block| short_loop(*block).is_some();
+        if function.is_marked("cold") || !function.blocks().iter().any(is_wanted) {
+            continue;
+        }
+        function.run("loop-mssa(licm, loop-rotate, licm), simplifycfg")?;
+        // LLVM cannot be told which conditions to take, so the others are hidden.
+        let mut hidden = HashSet::new();
+        for block in function.blocks() {
+            let end = block.terminator();
+            let branch = (block.successors().len() > 1 && !is_wanted(&block)).then_some(end);
+            let selects = block.instructions().filter(|select| select.is(Opcode::Select));
+            for user in selects.chain(branch).collect::<Vec<_>>() {
+                let hide = hider(module, user.operand(0).ty());
+                user.set_operand(0, Builder::before(user).call(hide, &[user.operand(0)]));
+                hidden.insert(hide);
+            }
+        }
+        function.run("loop-mssa(simple-loop-unswitch<nontrivial>)")?;
+        for call in hidden.into_iter().flat_map(Value::call_sites) {
+            call.replace(call.operand(0));
+        }
+        function.run("simplifycfg")?;
+        let has_small_arms =
+            |block: &Block| block.successors().into_iter().map(size).sum::<usize>() <= UNROLL.1;
+        let loops = function.blocks().into_iter().filter(has_small_arms).filter_map(short_loop);
+        loops.flatten().for_each(|block| block.unroll(UNROLL.0));
+    }
+    Ok(())
+}
+
+fn hider(module: &Module, ty: Type) -> Value {
+    let function = module.declare(&format!("polykern.hide {ty}"), ty, &[ty]);
+    function.mark_opaque();
+    function
+}
+
+/// The blocks on the shortest way round the loop of a switch, if that is short.
+fn short_loop(start: Block) -> Option<Vec<Block>> {
+    if !start.terminator().is(Opcode::Switch) {
+        return None;
+    }
+    let (mut ways, mut seen) = (vec![vec![start]], HashSet::new());
+    let mut shortest = BinaryHeap::from([Reverse((size(start), 0))]);
+    while let Some(Reverse((length @ ..=SHORT, index))) = shortest.pop() {
+        let way = std::mem::take(&mut ways[index]);
+        for next in way.last()?.successors() {
+            if next == start {
+                return Some(way);
+            }
+            if seen.insert(next) {
+                shortest.push(Reverse((length + size(next), ways.len())));
+                ways.push([way.as_slice(), &[next]].concat());
+            }
+        }
+    }
+    None
+}
+
+fn size(block: Block) -> usize {
+    block.instructions().filter(|instruction| !instruction.is(Opcode::Phi)).count()
+}

@@ -1,0 +1,58 @@
+//! Metadata of instructions: hints and source lines.
+
+use super::api::{Raw, bytes, context, llvm};
+use super::{Block, Value};
+
+fn kind(name: &str) -> u32 {
+    llvm!(GetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as u32))
+}
+
+fn node(parts: &[Raw]) -> Raw {
+    llvm!(MDNodeInContext2(context(), parts.as_ptr(), parts.len()))
+}
+
+impl Block {
+    /// Asks for `count` copies of the body of each loop that this block closes.
+    pub fn unroll(self, count: u32) {
+        let name = "llvm.loop.unroll.count";
+        let name = llvm!(MDStringInContext2(context(), name.as_ptr().cast(), name.len()));
+        let count = Value::int(32, count.into());
+        // A loop's node starts with itself.
+        let stand_in = llvm!(TemporaryMDNode(context(), std::ptr::null(), 0));
+        let hints = node(&[stand_in, node(&[name, llvm!(ValueAsMetadata(count))])]);
+        llvm!(MetadataReplaceAllUsesWith(stand_in, hints));
+        let (end, kind) = (self.terminator(), kind("llvm.loop"));
+        let hints = llvm!(MetadataAsValue(context(), hints));
+        llvm!(SetMetadata(end, kind, Some(hints)));
+    }
+}
+
+impl Value {
+    pub fn has_metadata(self, name: &str) -> bool {
+        let kind = kind(name);
+        llvm!(GetMetadata(self, kind)).is_some()
+    }
+
+    pub fn clear_metadata(self, name: &str) {
+        let kind = kind(name);
+        llvm!(SetMetadata(self, kind, None));
+    }
+
+    /// The file and line of an instruction, then of each call that it was inlined at.
+    pub fn source_lines(self) -> Vec<(String, u32)> {
+        let mut lines = Vec::new();
+        let mut location = llvm!(InstructionGetDebugLoc(self));
+        while !location.is_null() {
+            let scope = llvm!(DILocationGetScope(location));
+            let file = llvm!(DIScopeGetFile(scope));
+            if !file.is_null() {
+                let mut len = 0;
+                let start = llvm!(DIFileGetFilename(file, &raw mut len));
+                let name = String::from_utf8_lossy(&bytes(start, len as usize)).into_owned();
+                lines.push((name, llvm!(DILocationGetLine(location))));
+            }
+            location = llvm!(DILocationGetInlinedAt(location));
+        }
+        lines
+    }
+}
