@@ -1,1 +1,62 @@
-//! The macros of polykern. Use them through the `polykern` crate.
+//! The macros of [polykern](https://docs.rs/polykern). Use them through that crate.
+//!
+//! Each parses its item into a model, checks the model, and emits code that only
+//! describes the item and calls the runtime. Rules about types become bounds,
+//! which rustc checks at the user's tokens.
+
+mod data;
+mod kernel;
+mod options;
+mod polymorphic;
+mod report;
+mod syntax;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a kernel, and replaces it by its launcher:
+/// `name(&queue, extent, arguments…) -> polykern::Result<()>`.
+///
+/// | Parameter | Each item gets | The launcher takes |
+/// |---|---|---|
+/// | `#[index] i: usize` | its index; `[usize; N]` for N dimensions | nothing |
+/// | `x: T` | a copy | plain `Copy` data |
+/// | `x: &[T]` | all of it | a buffer or a slice of one |
+/// | `x: &dyn Trait`, `x: &T` | that object or value | a `DeviceBox`, a `DeviceArc` or the value |
+/// | `#[each] x: T`, `&T` or `&mut T` | its own element | a buffer or a collection |
+///
+/// `#[kernel(fast_math)]` lets the GPU fuse and approximate floating-point maths.
+/// `#[kernel(crate = path)]` is for a renamed dependency.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    kernel::expand(options.into(), item.into()).into()
+}
+
+/// Lets a trait's objects live on a device, as `DeviceBox<dyn Trait>`,
+/// `DeviceArc<dyn Trait>` and `DeviceVec<dyn Trait>`.
+///
+/// The trait must be usable as `dyn Trait`. Its impls need no annotation.
+/// `#[device_polymorphic(crate = path)]` is for a renamed dependency.
+#[proc_macro_attribute]
+pub fn device_polymorphic(options: TokenStream, item: TokenStream) -> TokenStream {
+    polymorphic::expand(options.into(), item.into()).into()
+}
+
+/// Lets a struct or enum own buffers and objects, in whichever memory space its
+/// parameter `S: Space` names.
+///
+/// Fields that mention `S` are `Buffer`, `DeviceBox`, `DeviceArc`, `DeviceVec`,
+/// other such types, and options, arrays and tuples of them. The other fields are
+/// plain data. `#[memory_space(crate = path)]` is for a renamed dependency.
+#[proc_macro_attribute]
+pub fn memory_space(options: TokenStream, item: TokenStream) -> TokenStream {
+    data::expand_memory_space(options.into(), item.into()).into()
+}
+
+/// Proves that a struct or enum is plain data, with no host pointer in any field.
+///
+/// `#[device_value(pod)]` on a field admits another crate's `bytemuck::Pod` type.
+/// `#[device_value(crate = path)]` on the type is for a renamed dependency.
+#[proc_macro_derive(DeviceValue, attributes(device_value))]
+pub fn derive_device_value(item: TokenStream) -> TokenStream {
+    data::expand_derive(item.into()).into()
+}

@@ -35,6 +35,8 @@ pub struct Header {
     pub state: *const State,
     /// Holds the number of the last launch that failed on this stream.
     pub claim: *const AtomicU64,
+    /// The queue's own status word, which a failure sets but no launch checks.
+    pub outcome: *mut u64,
     /// This launch's number, which no other launch on the stream has.
     pub launch: u64,
     /// The number that the host gave the kernel's name.
@@ -173,6 +175,7 @@ impl Header {
                     ((watch - 1) as *mut u64).write_volatile(number);
                 }
             }
+            self.outcome.write_volatile(number);
             let state = &*self.state;
             let failures = state.failures.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
             fence_system();

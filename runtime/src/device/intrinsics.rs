@@ -24,7 +24,6 @@ macro_rules! device_intrinsics {
         }
     )*};
 }
-pub(crate) use device_intrinsics;
 
 device_intrinsics! {
     /// This thread's position in its block. Blocks and grids have one dimension.
@@ -87,8 +86,8 @@ pub extern "C" fn on_device() -> bool {
 #[unsafe(export_name = "__polykern_vtable")]
 pub unsafe extern "C" fn vtable(trait_key: u64, tag: u32, table: u32) -> *const () {
     black_box(trait_key);
-    black_box((tag, table));
-    black_box(std::ptr::null())
+    // SAFETY: by this function's contract.
+    unsafe { crate::object::registry::host_vtable(table, tag) }
 }
 
 /// The tag of a type behind a trait, from the first words of their keys, or

@@ -1,0 +1,56 @@
+//! The impls of `#[derive(DeviceValue)]`.
+
+use super::model::{Data, Field};
+use crate::syntax::{arguments, is_ident, mentions, parameters, peel, predicates};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Path, Type};
+
+pub fn emit(data: &Data, root: &Path) -> TokenStream {
+    let (name, parameters, arguments) =
+        (&data.name, parameters(&data.generics), arguments(&data.generics));
+    let bounds = bounds(data, None, root);
+    let atomic = data.atomic(root, Field::plain_check);
+    let zeroable = data.variants.first().filter(|variant| variant.name.is_none()).map(|variant| {
+        let types = variant.fields.iter().filter(|field| !field.pod).map(|field| &field.ty);
+        // With a lifetime, a bound that is false is no error.
+        quote! {
+            // SAFETY: every field may be zero.
+            unsafe impl<#parameters> #root::Zeroable for #name<#arguments>
+            where #(for<'__any> #types: #root::Zeroable,)* #bounds {}
+        }
+    });
+    quote! {
+        #root::__plain_data!([#parameters] #name<#arguments>, [#bounds], #atomic);
+        #zeroable
+    }
+}
+
+/// The user's predicates, and what each type parameter but `space` must be for the
+/// fields to be device data.
+pub fn bounds(data: &Data, space: Option<&syn::Ident>, root: &Path) -> TokenStream {
+    let mut bounds = predicates(&data.generics);
+    for parameter in data.generics.type_params().map(|it| &it.ident).filter(|&it| Some(it) != space)
+    {
+        bounds.extend(quote!(#parameter: ::core::marker::Send + ::core::marker::Sync + 'static,));
+        for field in data.fields().filter(|field| mentions(&field.ty, parameter)) {
+            let ty = &field.ty;
+            let first_name = match peel(ty) {
+                Type::Path(path) if path.qself.is_none() => {
+                    path.path.segments.first().map(|first| &first.ident)
+                }
+                Type::Path(_) => Some(parameter),
+                _ => None,
+            };
+            let is_marker = matches!(peel(ty), Type::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "PhantomData"));
+            let is_projection = first_name == Some(parameter) && !is_ident(ty, parameter);
+            bounds.extend(match () {
+                () if is_marker => quote!(),
+                () if field.pod => quote!(#ty: #root::__private::Pod + ::core::marker::Send + ::core::marker::Sync,),
+                () if is_projection => quote!(#ty: #root::DeviceValue,),
+                () => quote!(#parameter: #root::DeviceValue,),
+            });
+        }
+    }
+    bounds
+}

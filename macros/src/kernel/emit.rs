@@ -1,0 +1,225 @@
+//! A kernel's launcher. It holds the user's function, and a type that tells the
+//! runtime how to call that for one item.
+
+use super::model::{Kernel, Parameter, Role};
+use crate::options::Options;
+use crate::syntax::{arguments, located_at, parameters, peel, predicates};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Attribute, Ident, Lifetime, Path, Type};
+
+/// One parameter's part of each generated item.
+struct Pieces {
+    /// In the user's function.
+    body: TokenStream,
+    /// In the launcher's signature.
+    input: TokenStream,
+    argument: TokenStream,
+    wire: TokenStream,
+    /// The generic parameter that `wire` needs.
+    wire_parameter: TokenStream,
+}
+
+pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
+    let Kernel { function, generics, .. } = kernel;
+    let (root, private) = (&options.root, {
+        let root = &options.root;
+        quote!(#root::__private)
+    });
+    let (visibility, name, unsafety, block) =
+        (&function.vis, &function.sig.ident, &function.sig.unsafety, &function.block);
+    let (own_parameters, own_arguments, bounds) =
+        (parameters(generics), arguments(generics), predicates(generics));
+    let [queue, extent, index, items] =
+        ["queue", "extent", "index", "items"].map(|name| Ident::new(name, Span::mixed_site()));
+    let (text, fast_math) = (name.unraw().to_string(), options.has("fast_math"));
+
+    let index_type = kernel.parameters.iter().find(|it| it.role == Role::Index).map(|it| &it.ty);
+    let (index_bound, index_parameter, index_type) = match index_type {
+        Some(ty) => (quote!(<Index = #ty>), quote!(), quote!(#ty)),
+        None => (quote!(), quote!(__Index,), quote!(__Index)),
+    };
+    let (mut body_inputs, mut inputs, mut call, mut wire_parameters, mut brands) =
+        (vec![], vec![], vec![], vec![], vec![]);
+    let (mut argument_list, mut wire_list, mut item_list) =
+        (quote!(()), quote!(#private::Value<()>), quote!(()));
+    for (number, parameter) in kernel.parameters.iter().enumerate() {
+        let item = format_ident!("item_{number}", span = Span::mixed_site());
+        let pieces = pieces(kernel, parameter, number, root, &mut brands);
+        let Parameter { attributes, pattern, .. } = parameter;
+        let body = pieces.body;
+        body_inputs.push(quote!(#(#attributes)* #pattern: #body));
+        if parameter.role == Role::Index {
+            call.push(index.clone());
+            continue;
+        }
+        let Pieces { input, argument, wire, wire_parameter, .. } = pieces;
+        (argument_list, wire_list, item_list) = (
+            quote!((#argument_list, #argument)),
+            quote!((#wire_list, #wire)),
+            quote!((#item_list, #item)),
+        );
+        inputs.push(input);
+        wire_parameters.push(wire_parameter);
+        call.push(item);
+    }
+
+    let (outer, inner) = split_attributes(&function.attrs);
+    let own_lifetimes = &function.sig.generics.params;
+    let own_lifetimes = own_lifetimes.iter();
+    let types: Vec<_> = generics.type_params().map(|it| &it.ident).collect();
+    let consts = generics
+        .const_params()
+        .map(|it| (&it.ident, &it.ty))
+        .map(|(name, ty)| quote!(const #name: #ty));
+    let (consts, const_names): (Vec<_>, Vec<_>) =
+        (consts.collect(), generics.const_params().map(|it| &it.ident).collect());
+    let marker = quote!(__Kernel<#(#types,)* #(#const_names,)*>);
+    let inline = (!inner.iter().any(|it| it.path().is_ident("inline"))).then(|| quote!(#[inline]));
+    let run = quote!(__body::<#own_arguments>(#(#call),*));
+    // SAFETY: the launcher of an unsafe kernel is unsafe too.
+    let run = if unsafety.is_some() { quote!(unsafe { #run }) } else { run };
+
+    quote! {
+        #(#outer)*
+        #[track_caller]
+        #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations, clippy::trait_duplication_in_bounds)]
+        #visibility #unsafety fn #name<#own_parameters>(
+            #queue: &#root::Queue,
+            #extent: impl #root::Extent #index_bound,
+            #(#inputs),*
+        ) -> #root::Result<()>
+        where #bounds
+        {
+            #inline
+            #(#inner)*
+            #unsafety fn __body<#(#own_lifetimes,)* #(#brands,)* #own_parameters>(#(#body_inputs),*) where #bounds #block
+
+            struct __Kernel<#(#types: ?::core::marker::Sized,)* #(#consts,)*>(
+                ::core::marker::PhantomData<fn(#(*const #types),*)>,
+            );
+
+            impl<#own_parameters #index_parameter #(#wire_parameters)*> #private::Body<#index_type, #wire_list> for #marker
+            where #bounds
+            {
+                const NAME: &'static ::core::primitive::str = #text;
+                const FAST_MATH: ::core::primitive::bool = #fast_math;
+
+                #[inline(always)]
+                #[allow(unused_variables)]
+                fn run(&self, #index: #index_type, #items: <#wire_list as #private::Wire>::Item<'_>) {
+                    let #item_list = #items;
+                    #run
+                }
+            }
+
+            let #items: #marker = __Kernel(::core::marker::PhantomData);
+            #private::launch(#queue, #text, #items, #extent, #argument_list)
+        }
+    }
+}
+
+/// The attributes for the launcher, and those for the user's function. A lint
+/// level on the launcher covers both.
+fn split_attributes(attributes: &[Attribute]) -> (Vec<&Attribute>, Vec<&Attribute>) {
+    let attributes = attributes.iter().filter(|it| !it.path().is_ident("track_caller"));
+    let outer = |it: &&Attribute| !["inline", "cold"].iter().any(|name| it.path().is_ident(name));
+    attributes.partition(outer)
+}
+
+fn pieces(
+    kernel: &Kernel,
+    parameter: &Parameter,
+    number: usize,
+    root: &Path,
+    brands: &mut Vec<Lifetime>,
+) -> Pieces {
+    let (ty, span) = (&parameter.ty, parameter.ty.span());
+    let root = located_at(root, span);
+    let private = quote_spanned!(span=> #root::__private);
+    let name = parameter
+        .name()
+        .cloned()
+        .unwrap_or_else(|| format_ident!("argument_{number}", span = Span::mixed_site()));
+    let text = parameter
+        .name()
+        .map_or_else(|| format!("parameter {}", number + 1), |name| name.unraw().to_string());
+    let locate = format_ident!("__Wire{number}");
+
+    // Only a named type can differ between its owner's side and the kernel's.
+    let is_same = parameter.is_open(&kernel.generics)
+        || matches!(peel(ty), Type::Slice(_) | Type::TraitObject(_));
+    let seen = if is_same {
+        quote!(#ty)
+    } else {
+        quote_spanned!(span=> <#ty as #private::Referent>::Shared)
+    };
+    let (body, input, argument, wire, target) = match parameter.role {
+        Role::Index => (quote!(#ty), quote!(), quote!(), quote!(), None),
+        Role::Value => (
+            quote!(#ty),
+            quote!(#ty),
+            quote_spanned!(span=> #private::ByValue(#name)),
+            quote_spanned!(span=> #private::Value<#ty>),
+            None,
+        ),
+        Role::Shared => (
+            quote!(&#seen),
+            quote!(&impl #root::argument::Lend<Target = #seen>),
+            quote!(#name),
+            quote!(#private::Ref<#locate>),
+            Some(&seen),
+        ),
+        Role::EachValue => (
+            quote!(#ty),
+            quote!(&impl #root::argument::LendEach<Element = #seen>),
+            quote!(#private::EachCopied(#name, #text)),
+            quote!(#private::Copied<#locate>),
+            Some(&seen),
+        ),
+        Role::EachShared => (
+            quote!(&#seen),
+            quote!(&impl #root::argument::LendEach<Element = #seen>),
+            quote!(#private::EachRef(#name, #text)),
+            quote!(#private::Ref<#locate>),
+            Some(&seen),
+        ),
+        Role::EachMutable => {
+            // A lifetime of its own keeps this argument's handles out of the others.
+            let brand = Lifetime::new(&format!("'__brand{number}"), Span::call_site());
+            let exclusive = quote_spanned!(span=> <#ty as #private::Referent>::Exclusive<#brand>);
+            brands.extend((!is_same).then_some(brand));
+            (
+                if is_same { quote!(&mut #ty) } else { quote!(&mut #exclusive) },
+                quote!(&mut impl #root::argument::LendEachMut<Element = #seen>),
+                quote!(#private::EachMut(#name, #text)),
+                quote!(#private::Mut<#locate>),
+                Some(&seen),
+            )
+        }
+    };
+    let wire_parameter = target.map(|target| quote!(#locate: #private::Locate<Target = #target>,));
+    Pieces {
+        body,
+        input: quote!(#name: #input),
+        argument,
+        wire,
+        wire_parameter: wire_parameter.unwrap_or_default(),
+    }
+}
+
+/// A launcher that takes anything, so that a mistake in a kernel is no error at
+/// its calls too.
+pub fn stand_in(kernel: &Kernel, root: &Path) -> TokenStream {
+    let (visibility, name) = (&kernel.function.vis, &kernel.function.sig.ident);
+    let inputs = kernel.parameters.iter().filter(|it| it.role != Role::Index);
+    let inputs = inputs.map(|_| quote!(_: impl ::core::marker::Sized));
+    quote! {
+        #[allow(dead_code)]
+        #visibility fn #name(_: &#root::Queue, _: impl #root::Extent, #(#inputs),*) -> #root::Result<()> {
+            ::core::result::Result::Ok(())
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! `#[kernel]`.
+
+mod emit;
+mod model;
+
+use crate::options::Options;
+use crate::report::Report;
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::ItemFn;
+
+pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut report = Report::default();
+    let options = Options::parse(options, &["fast_math"], &mut report);
+    let misplaced = |error: syn::Error| match syn::parse2::<syn::Item>(item.clone()) {
+        Ok(_) => syn::Error::new(Span::call_site(), "`#[kernel]` goes on a function"),
+        Err(_) => error,
+    };
+    let Some(function) = report.keep(syn::parse2::<ItemFn>(item.clone()).map_err(misplaced)) else {
+        let errors = report.into_tokens();
+        return quote!(#item #errors);
+    };
+    let kernel = model::Kernel::parse(function, &options.root, &mut report);
+    if report.is_clean() {
+        return emit::launcher(&kernel, &options);
+    }
+    let (stand_in, errors) = (emit::stand_in(&kernel, &options.root), report.into_tokens());
+    quote!(#stand_in #errors)
+}

@@ -1,0 +1,218 @@
+//! A kernel's signature, checked and put in one form: no lifetimes, no space
+//! parameters, and no `impl Trait`.
+
+use crate::report::Report;
+use crate::syntax::{is_ident, mentions, peel, space_parameters, substitute};
+use proc_macro2::Span;
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, FnArg, GenericParam, Generics, Ident, ItemFn, Lifetime, Pat, Path, ReturnType, Type,
+    WherePredicate, parse_quote,
+};
+
+pub struct Kernel {
+    /// As it was written, but for the parameters, which are taken out.
+    pub function: ItemFn,
+    /// With the bounds that device data needs.
+    pub generics: Generics,
+    pub parameters: Vec<Parameter>,
+}
+
+pub struct Parameter {
+    /// All but `#[index]` and `#[each]`.
+    pub attributes: Vec<Attribute>,
+    pub pattern: Pat,
+    pub role: Role,
+    /// Without the reference, if it has one.
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Index,
+    Value,
+    Shared,
+    EachValue,
+    EachShared,
+    EachMutable,
+}
+
+impl Kernel {
+    pub fn parse(mut function: ItemFn, root: &Path, report: &mut Report) -> Self {
+        check_signature(&function, report);
+        let mut generics = function.sig.generics.clone();
+        let mut parameters = Vec::new();
+        for input in std::mem::take(&mut function.sig.inputs) {
+            match input {
+                FnArg::Typed(input) => parameters.push(Parameter::parse(input, report)),
+                FnArg::Receiver(it) => report.error(
+                    it,
+                    "a kernel cannot be a method; make it a function that takes the value",
+                ),
+            }
+        }
+        for extra in parameters.iter().filter(|it| it.role == Role::Index).skip(1) {
+            report.error(&extra.pattern, "a kernel has one `#[index]`; for several dimensions, write `#[index] [i, j]: [usize; 2]`");
+        }
+
+        let spaces = space_parameters(&generics);
+        let lifetimes: Vec<_> = generics.lifetimes().map(|it| it.lifetime.clone()).collect();
+        generics.params = std::mem::take(&mut generics.params)
+            .into_iter()
+            .filter(|it| match it {
+                GenericParam::Type(it) => !spaces.contains(&it.ident),
+                GenericParam::Lifetime(_) => false,
+                GenericParam::Const(_) => true,
+            })
+            .collect();
+        let clause = generics.make_where_clause();
+        clause.predicates = std::mem::take(&mut clause.predicates)
+            .into_iter()
+            .filter(|it| matches!(it, WherePredicate::Type(it) if !spaces.iter().any(|space| is_ident(&it.bounded_ty, space))))
+            .collect();
+        for parameter in &mut parameters {
+            for space in &spaces {
+                let tokens = substitute(&parameter.ty, space, &quote!(#root::Device));
+                parameter.ty = syn::parse2(tokens).unwrap_or_else(|_| parameter.ty.clone());
+            }
+            Normalise { generics: &mut generics, lifetimes: &lifetimes }
+                .visit_type_mut(&mut parameter.ty);
+        }
+        Normalise { generics: &mut Generics::default(), lifetimes: &lifetimes }
+            .visit_generics_mut(&mut generics);
+        add_bounds(&mut generics, &parameters, root);
+        function.sig.generics.params = function
+            .sig
+            .generics
+            .params
+            .into_iter()
+            .filter(|it| matches!(it, GenericParam::Lifetime(_)))
+            .collect();
+        Self { function, generics, parameters }
+    }
+}
+
+fn check_signature(function: &ItemFn, report: &mut Report) {
+    let signature = &function.sig;
+    if let ReturnType::Type(_, ty) = &signature.output
+        && !matches!(peel(ty), Type::Tuple(it) if it.elems.is_empty())
+    {
+        report.error(ty, "a kernel cannot return a value; write it to an `#[each] &mut` parameter");
+    }
+    let keywords = [
+        signature.constness.to_token_stream(),
+        signature.asyncness.to_token_stream(),
+        signature.abi.to_token_stream(),
+    ];
+    for keyword in keywords.into_iter().filter(|keyword| !keyword.is_empty()) {
+        report.error(&keyword, format!("a kernel cannot be `{keyword}`; remove that"));
+    }
+}
+
+impl Parameter {
+    fn parse(input: syn::PatType, report: &mut Report) -> Self {
+        let mut attributes = input.attrs;
+        let is_ours =
+            |it: &mut Attribute| it.path().is_ident("index") || it.path().is_ident("each");
+        let ours: Vec<_> = attributes.extract_if(.., is_ours).collect();
+        for attribute in &ours {
+            report.keep(attribute.meta.require_path_only());
+        }
+        if let Some(second) = ours.get(1) {
+            report.error(second, "a parameter is either the `#[index]` or `#[each]`; remove one");
+        }
+        if let Some(cfg) = attributes.iter().find(|it| it.path().is_ident("cfg")) {
+            report.error(
+                cfg,
+                "a kernel's parameter cannot be conditional; put the `cfg` on two kernels",
+            );
+        }
+        let marker = ours.first().map(|attribute| attribute.path().is_ident("index"));
+        let (role, ty) = match (marker, peel(&input.ty)) {
+            (Some(true), ty) => (Role::Index, ty),
+            (Some(false), Type::Reference(it)) if it.mutability.is_some() => {
+                (Role::EachMutable, &*it.elem)
+            }
+            (Some(false), Type::Reference(it)) => (Role::EachShared, &*it.elem),
+            (Some(false), ty) => (Role::EachValue, ty),
+            (None, Type::Reference(it)) => {
+                if let Some(keyword) = &it.mutability {
+                    report.error(keyword, "every item would share this mutable reference; write `#[each] name: &mut T` to give each its own element, or use atomics");
+                }
+                (Role::Shared, &*it.elem)
+            }
+            (None, ty) => (Role::Value, ty),
+        };
+        if let Type::Reference(it) = peel(&input.ty)
+            && let Some(lifetime) = it.lifetime.as_ref().filter(|it| it.ident == "static")
+        {
+            report.error(
+                lifetime,
+                "a kernel borrows its arguments only while it runs; remove `'static`",
+            );
+        }
+        Self { attributes, pattern: *input.pat, role, ty: peel(ty).clone() }
+    }
+
+    /// The name that the user gave it, if the pattern is only that.
+    pub fn name(&self) -> Option<&Ident> {
+        if let Pat::Ident(it) = &self.pattern { Some(&it.ident) } else { None }
+    }
+
+    /// Whether it is a shared reference to one of the type parameters, which then
+    /// stands for whatever the kernel sees.
+    pub fn is_open(&self, generics: &Generics) -> bool {
+        matches!(self.role, Role::Shared | Role::EachShared)
+            && generics.type_params().any(|it| is_ident(&self.ty, &it.ident))
+    }
+}
+
+/// Turns `impl Trait` into parameters, and drops the kernel's own lifetimes.
+struct Normalise<'a> {
+    generics: &'a mut Generics,
+    lifetimes: &'a [Lifetime],
+}
+
+impl VisitMut for Normalise<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if let Type::TraitObject(object) = ty {
+            let bounds = std::mem::take(&mut object.bounds).into_iter();
+            object.bounds =
+                bounds.filter(|bound| !matches!(bound, syn::TypeParamBound::Lifetime(_))).collect();
+        }
+        visit_mut::visit_type_mut(self, ty);
+        if let Type::ImplTrait(it) = ty {
+            let (name, bounds) =
+                (format_ident!("__Impl{}", self.generics.params.len()), &it.bounds);
+            self.generics.params.push(parse_quote!(#name: #bounds));
+            *ty = parse_quote!(#name);
+        }
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if self.lifetimes.contains(lifetime) {
+            *lifetime = Lifetime::new("'static", Span::call_site());
+        }
+    }
+}
+
+/// Bounds each type parameter by what its uses need, so that users need not.
+fn add_bounds(generics: &mut Generics, parameters: &[Parameter], root: &Path) {
+    let mut bounds: Vec<WherePredicate> = Vec::new();
+    for name in generics.type_params().map(|it| &it.ident) {
+        bounds.push(parse_quote!(#name: 'static));
+        for parameter in
+            parameters.iter().filter(|it| mentions(&it.ty, name) && !it.is_open(generics))
+        {
+            let ty = &parameter.ty;
+            if !mentions(ty, &Ident::new("dyn", Span::call_site())) {
+                bounds.push(parse_quote!(#name: #root::DeviceValue));
+            }
+            if matches!(parameter.role, Role::Value | Role::EachValue) {
+                bounds.push(parse_quote!(#ty: ::core::marker::Copy));
+            }
+        }
+    }
+    generics.make_where_clause().predicates.extend(bounds);
+}

@@ -1,0 +1,105 @@
+//! The impls for `dyn Trait`.
+
+use super::check::{needs_sized, supertraits};
+use crate::syntax::{arguments, mentions, names_trait, parameters, substitute};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Ident, ItemTrait, Path, TraitItem, TypeParamBound};
+
+pub fn impls(definition: &ItemTrait, root: &Path) -> TokenStream {
+    let (name, generics) = (&definition.ident, &definition.generics);
+    let own_name = Ident::new("Self", Span::call_site());
+    let (mut parameters, mut arguments) = (parameters(generics), arguments(generics));
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates = predicates.filter(|predicate| !mentions(predicate, &own_name));
+    let types = generics.type_params().map(|it| &it.ident);
+    let lifetimes = generics.lifetimes().map(|it| &it.lifetime);
+    let bounds = quote!(#(#predicates,)* #(#types: 'static,)* #(#lifetimes: 'static,)*);
+    // `dyn Trait` names each associated type, so each is one more parameter.
+    for item in &definition.items {
+        if let TraitItem::Type(it) = item
+            && !needs_sized(&it.generics)
+        {
+            let (associated, parameter) = (&it.ident, format_ident!("__{}", it.ident));
+            let own_bounds = it.bounds.iter().filter(|bound| !mentions(bound, &own_name));
+            parameters.extend(quote!(#parameter: 'static #(+ #own_bounds)*,));
+            arguments.extend(quote!(#associated = #parameter,));
+        }
+    }
+    let bound = quote!(#name<#arguments>);
+    let object = quote!((dyn #bound + 'static));
+
+    let never_devices = ["Send", "Sync", "Unpin", "Any", "Debug", "Display"];
+    let supertraits: Vec<_> = supertraits(definition)
+        .filter(|it| {
+            matches!(it, TypeParamBound::Trait(_))
+                && !names_trait(it, &never_devices)
+                && !mentions(it, &own_name)
+        })
+        .map(|it| quote!((dyn #it + 'static)))
+        .collect();
+    let parameters = substitute(parameters, &own_name, &object);
+    let cfgs = definition.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let [data, meta] = ["data", "meta"].map(|name| Ident::new(name, Span::mixed_site()));
+    let upcasts = supertraits.iter().map(|supertrait| {
+        quote! {
+            // SAFETY: `meta` registers each type with this supertrait too.
+            unsafe impl<#parameters> #root::Upcast<#supertrait> for #object where #bounds {
+                fn upcast(#meta: #root::__private::Meta) -> #root::__private::Meta {
+                    #root::__private::upcast::<#supertrait>(#meta)
+                }
+            }
+        }
+    });
+
+    quote! {
+        #(#cfgs)*
+        #[allow(deprecated, unused_parens, unused_imports)]
+        const _: () = {
+            // SAFETY: this is a trait object type, the same in every space.
+            unsafe impl<#parameters> #root::Object for #object where #bounds {
+                const DYNAMIC: ::core::primitive::bool = true;
+                type Moved<__To: #root::Space> = Self;
+                type Seen<'__brand> = Self;
+                type Exclusive<'__brand> = dyn #bound + '__brand;
+
+                #[inline(always)]
+                unsafe fn locate(
+                    #data: ::core::ptr::NonNull<::core::primitive::u8>,
+                    #meta: #root::__private::Meta,
+                ) -> *mut Self {
+                    // SAFETY: the caller's contract is the same.
+                    unsafe { #root::__private::trait_object::<Self>(#data, #meta) }
+                }
+            }
+
+            // SAFETY: a trait object hides its fields.
+            unsafe impl<#parameters> #root::Mutable for #object where #bounds {}
+
+            // SAFETY: the record has the vtable of the type's stored form, which
+            // implements the trait whatever its lifetime.
+            unsafe impl<#parameters __Type: #root::Portable> #root::Holds<__Type> for #object
+            where
+                for<'__brand> <__Type as #root::Portable>::Local<'__brand>: #bound,
+                #bounds
+            {
+                fn meta() -> #root::__private::Meta {
+                    use #root::__private::{DeviceSupertrait as _, OtherSupertrait as _};
+                    #root::__private::register(
+                        const {
+                            &#root::__private::record::<Self, #root::__private::Stored<__Type>>(
+                                ::core::ptr::null::<#root::__private::Stored<__Type>>(),
+                            )
+                        },
+                        || {
+                            #((&#root::__private::Supertrait::<#supertraits, __Type>(::core::marker::PhantomData))
+                                .__register();)*
+                        },
+                    )
+                }
+            }
+
+            #(#upcasts)*
+        };
+    }
+}

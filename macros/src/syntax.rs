@@ -1,0 +1,114 @@
+//! Questions and rewrites about types and generics that several macros share.
+
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{GenericParam, Generics, Type, TypeParamBound, WherePredicate};
+
+/// `ty` without parentheses, visible or left by a declarative macro.
+pub fn peel(ty: &Type) -> &Type {
+    match ty {
+        Type::Paren(inner) => peel(&inner.elem),
+        Type::Group(inner) => peel(&inner.elem),
+        other => other,
+    }
+}
+
+/// Whether `ty` is just the name `ident`.
+pub fn is_ident(ty: &Type, ident: &Ident) -> bool {
+    matches!(peel(ty), Type::Path(path) if path.qself.is_none() && path.path.is_ident(ident))
+}
+
+/// Whether `bound` is a trait whose last name is one of `names`.
+pub fn names_trait(bound: &TypeParamBound, names: &[&str]) -> bool {
+    let TypeParamBound::Trait(bound) = bound else { return false };
+    matches!(bound.modifier, syn::TraitBoundModifier::None)
+        && bound
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| names.iter().any(|name| last.ident == name))
+}
+
+/// `tokens`, with `with` wherever the name `ident` stands by itself.
+pub fn substitute(tokens: impl ToTokens, ident: &Ident, with: &TokenStream) -> TokenStream {
+    let mut output = TokenStream::new();
+    let mut joined = [' '; 2];
+    for token in tokens.into_token_stream() {
+        let is_qualified = joined == [':', ':'] || joined[1] == '\'';
+        joined =
+            [joined[1], if let TokenTree::Punct(mark) = &token { mark.as_char() } else { ' ' }];
+        match token {
+            TokenTree::Ident(name) if name == *ident && !is_qualified => {
+                output.extend(with.clone())
+            }
+            TokenTree::Group(group) => {
+                let mut inner =
+                    Group::new(group.delimiter(), substitute(group.stream(), ident, with));
+                inner.set_span(group.span());
+                output.extend([TokenTree::Group(inner)]);
+            }
+            other => output.extend([other]),
+        }
+    }
+    output
+}
+
+/// Whether the name `ident` stands by itself anywhere in `tokens`.
+pub fn mentions(tokens: impl ToTokens, ident: &Ident) -> bool {
+    substitute(&tokens, ident, &TokenStream::new()).to_string()
+        != tokens.into_token_stream().to_string()
+}
+
+/// `tokens`, reported at `span` in rustc's errors.
+pub fn located_at(tokens: impl ToTokens, span: Span) -> TokenStream {
+    let relocate = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(span));
+        token
+    };
+    tokens.into_token_stream().into_iter().map(relocate).collect()
+}
+
+/// The type parameters that are bounded by `Space` or `Readable`.
+pub fn space_parameters(generics: &Generics) -> Vec<Ident> {
+    let is_space = |bound: &TypeParamBound| names_trait(bound, &["Space", "Readable"]);
+    let in_where_clause = |ident: &Ident| {
+        generics.where_clause.iter().flat_map(|clause| &clause.predicates).any(|predicate| {
+            matches!(predicate, WherePredicate::Type(it) if is_ident(&it.bounded_ty, ident) && it.bounds.iter().any(is_space))
+        })
+    };
+    let spaces = generics
+        .type_params()
+        .filter(|it| it.bounds.iter().any(is_space) || in_where_clause(&it.ident));
+    spaces.map(|it| it.ident.clone()).collect()
+}
+
+/// The parameters for an `impl`, without defaults, each followed by a comma.
+pub fn parameters(generics: &Generics) -> TokenStream {
+    let without_default = |parameter: &GenericParam| match parameter.clone() {
+        GenericParam::Type(it) => {
+            syn::TypeParam { eq_token: None, default: None, ..it }.into_token_stream()
+        }
+        GenericParam::Const(it) => {
+            syn::ConstParam { eq_token: None, default: None, ..it }.into_token_stream()
+        }
+        GenericParam::Lifetime(it) => it.into_token_stream(),
+    };
+    let parameters = generics.params.iter().map(without_default);
+    quote!(#(#parameters,)*)
+}
+
+/// The names of the parameters, each followed by a comma.
+pub fn arguments(generics: &Generics) -> TokenStream {
+    let names = generics.params.iter().map(|parameter| match parameter {
+        GenericParam::Type(it) => it.ident.to_token_stream(),
+        GenericParam::Const(it) => it.ident.to_token_stream(),
+        GenericParam::Lifetime(it) => it.lifetime.to_token_stream(),
+    });
+    quote!(#(#names,)*)
+}
+
+/// The predicates of the `where` clause, each followed by a comma.
+pub fn predicates(generics: &Generics) -> TokenStream {
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    quote!(#(#predicates,)*)
+}

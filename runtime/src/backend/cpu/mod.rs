@@ -1,0 +1,9 @@
+//! The serial and threads back ends.
+
+mod catch;
+mod parallel;
+mod worker;
+
+pub(crate) use catch::refuse_inside_kernel;
+pub use parallel::Cpu;
+pub(crate) use worker::{Turn, Worker};

@@ -1,0 +1,48 @@
+//! CUDA events, reused through each GPU's spare list.
+
+use super::Gpu;
+use super::driver::{self, Handle};
+use crate::Result;
+
+const DISABLE_TIMING: u32 = 2;
+
+pub(crate) struct Event {
+    pub handle: Handle,
+    gpu: &'static Gpu,
+}
+
+impl Event {
+    /// An event that completes with the work now on `stream`.
+    pub(crate) fn record(gpu: &'static Gpu, stream: Handle) -> Result<Self> {
+        gpu.bind()?;
+        let mut handle = gpu.spare_events.lock().pop().unwrap_or(Handle::NULL);
+        // SAFETY: the context is current, and the stream and event are its own.
+        unsafe {
+            if handle == Handle::NULL {
+                driver::cuEventCreate(&mut handle, DISABLE_TIMING).check()?;
+            }
+            let event = Self { handle, gpu };
+            driver::cuEventRecord(handle, stream).check()?;
+            Ok(event)
+        }
+    }
+
+    /// Whether the work has ended. After a fatal error it has.
+    pub(crate) fn is_complete(&self) -> bool {
+        // SAFETY: events are never destroyed.
+        self.gpu.bind().is_err()
+            || unsafe { driver::cuEventQuery(self.handle) }.code != driver::NOT_READY
+    }
+
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.gpu.bind()?;
+        // SAFETY: events are never destroyed.
+        unsafe { driver::cuEventSynchronize(self.handle) }.check()
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        self.gpu.spare_events.lock().push(self.handle);
+    }
+}

@@ -1,0 +1,166 @@
+//! One GPU: its primary context and what lives as long as the process.
+
+use super::driver::{self, Handle};
+use super::mailbox::Failures;
+use super::memory::Pool;
+use super::module::Module;
+use super::stream::Lanes;
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind, Result};
+use std::sync::LazyLock;
+
+pub(crate) struct Gpu {
+    pub ordinal: usize,
+    pub name: String,
+    /// The driver's `CUdevice`.
+    pub device: i32,
+    pub context: Handle,
+    pub module: Module,
+    pub pool: Pool,
+    pub failures: Failures,
+    pub(super) lanes: Mutex<Lanes>,
+    pub(super) spare_events: Mutex<Vec<Handle>>,
+}
+
+/// The GPUs opened so far. They are never closed, because buffers may be dropped
+/// after `main` has returned.
+static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+
+/// How many GPUs the driver sees. An error says why it cannot be asked.
+pub(crate) fn count() -> Result<usize> {
+    static COUNT: LazyLock<Result<usize>> = LazyLock::new(|| {
+        if !driver::is_present() {
+            let text = "the NVIDIA driver (libcuda.so.1) was not found; install it, or set \
+                        POLYKERN_BACKEND=threads to run on the CPU";
+            return Err(Error::new(ErrorKind::Unavailable, text));
+        }
+        let mut count = 0;
+        // SAFETY: neither call has a precondition beyond a valid pointer.
+        unsafe {
+            let started = driver::cuInit(0);
+            if started.code == driver::NO_DEVICE {
+                return Ok(0);
+            }
+            started.check().map_err(|error| Error::new(ErrorKind::Unavailable, error))?;
+            driver::cuDeviceGetCount(&mut count).check()?;
+        }
+        Ok(count as usize)
+    });
+    COUNT.clone()
+}
+
+impl Gpu {
+    pub(crate) fn open(ordinal: usize) -> Result<&'static Self> {
+        let mut open = OPEN.lock();
+        if let Some(gpu) = open.iter().find(|gpu| gpu.ordinal == ordinal) {
+            return Ok(gpu);
+        }
+        let gpu =
+            Self::start(ordinal).map_err(|e| e.context(format!("cannot use cuda:{ordinal}")))?;
+        let gpu = Box::leak(Box::new(gpu));
+        open.push(gpu);
+        crate::order::reactor::stop_at_exit();
+        Ok(gpu)
+    }
+
+    pub(crate) fn opened() -> Vec<&'static Self> {
+        OPEN.lock().clone()
+    }
+
+    fn start(ordinal: usize) -> Result<Self> {
+        let unavailable = |text: String| Error::new(ErrorKind::Unavailable, text);
+        let count = count()?;
+        if ordinal >= count {
+            return Err(unavailable(format!(
+                "the driver sees {count} GPU(s), numbered from 0; check CUDA_VISIBLE_DEVICES"
+            )));
+        }
+        let image = crate::image::get()?.ok_or_else(|| {
+            unavailable("this program has no device code; build it with `cargo polykern`".into())
+        })?;
+        let (mut device, mut context, mut name) = (0, Handle::NULL, [0; 256]);
+        // SAFETY: the driver has started, and each pointer is to a local.
+        unsafe {
+            driver::cuDeviceGet(&mut device, ordinal as i32).check()?;
+            driver::cuDeviceGetName(name.as_mut_ptr(), name.len() as i32 - 1, device).check()?;
+        }
+        let name = String::from_utf8_lossy(name.split(|&b| b == 0).next().unwrap_or(&[])).into();
+        let major = attribute(device, COMPUTE_MAJOR)?;
+        if major < 7 {
+            return Err(unavailable(format!(
+                "the {name} has compute capability {major}.x, and polykern needs 7.0 or later"
+            )));
+        }
+        // SAFETY: `device` is the driver's, and the context is never released.
+        unsafe {
+            driver::cuDevicePrimaryCtxRetain(&mut context, device).check()?;
+            driver::cuCtxSetCurrent(context).check()?;
+        }
+        Ok(Self {
+            ordinal,
+            name,
+            device,
+            context,
+            module: Module::load(image)?,
+            pool: Pool::new(device)?,
+            failures: Failures::new(ordinal)?,
+            lanes: Mutex::default(),
+            spare_events: Mutex::default(),
+        })
+    }
+
+    /// Makes this GPU's context the thread's current one.
+    #[inline]
+    pub(crate) fn bind(&self) -> Result<()> {
+        let mut current = Handle::NULL;
+        // SAFETY: the context is never released.
+        unsafe {
+            driver::cuCtxGetCurrent(&mut current).check()?;
+            if current != self.context {
+                driver::cuCtxSetCurrent(self.context).check()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for every stream.
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.bind()?;
+        // SAFETY: a context is current.
+        unsafe { driver::cuCtxSynchronize() }.check()
+    }
+
+    /// The value of a `CUdevice_attribute`.
+    pub(crate) fn attribute(&self, which: u32) -> Result<i32> {
+        attribute(self.device, which)
+    }
+}
+
+const COMPUTE_MAJOR: u32 = 75;
+
+pub(super) fn attribute(device: i32, which: u32) -> Result<i32> {
+    let mut value = 0;
+    // SAFETY: the pointer is to a local, and the driver checks the rest.
+    unsafe { driver::cuDeviceGetAttribute(&mut value, which, device) }.check()?;
+    Ok(value)
+}
+
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        self.ordinal == other.ordinal
+    }
+}
+
+impl Eq for Gpu {}
+
+impl std::hash::Hash for Gpu {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.ordinal.hash(state);
+    }
+}
+
+impl std::fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cuda:{}", self.ordinal)
+    }
+}

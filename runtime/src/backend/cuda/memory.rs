@@ -1,0 +1,137 @@
+//! The driver's sources of memory.
+
+use super::driver::{self, Handle, PoolProperties};
+use super::{Gpu, gpu};
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind, Result};
+use std::collections::BTreeMap;
+use std::ptr::{NonNull, null_mut};
+
+/// The alignment of everything that the driver allocates.
+pub(crate) const ALIGN: usize = 256;
+
+const POOLS_SUPPORTED: u32 = 115;
+const CONCURRENT_MANAGED_ACCESS: u32 = 89;
+const POOL_INTERNAL_DEPENDENCIES: u32 = 3;
+const POOL_RELEASE_THRESHOLD: u32 = 4;
+const PORTABLE_AND_MAPPED: u32 = 3;
+const ATTACH_GLOBAL: u32 = 1;
+
+/// A GPU's stream-ordered pool.
+pub(crate) struct Pool(Handle);
+
+impl Pool {
+    pub(super) fn new(device: i32) -> Result<Self> {
+        if gpu::attribute(device, POOLS_SUPPORTED)? == 0 {
+            let text = "it has no stream-ordered allocator; update the NVIDIA driver";
+            return Err(Error::new(ErrorKind::Unavailable, text));
+        }
+        let properties = PoolProperties {
+            allocation_type: 1,
+            handle_types: 0,
+            location_type: 1,
+            location_id: device,
+            reserved: [0; 9],
+        };
+        let mut pool = Handle::NULL;
+        // The pool keeps its spare memory, and never makes one stream wait for
+        // another in order to reuse some.
+        let (keep, never) = (u64::MAX, 0i32);
+        // SAFETY: each attribute is given a value of its documented type.
+        unsafe {
+            driver::cuMemPoolCreate(&mut pool, &properties).check()?;
+            driver::cuMemPoolSetAttribute(pool, POOL_RELEASE_THRESHOLD, (&raw const keep).cast())
+                .check()?;
+            driver::cuMemPoolSetAttribute(
+                pool,
+                POOL_INTERNAL_DEPENDENCIES,
+                (&raw const never).cast(),
+            )
+            .check()?;
+        }
+        Ok(Self(pool))
+    }
+
+    /// Memory for work that is put on `stream` after this call.
+    pub(crate) fn allocate(&self, bytes: usize, stream: Handle) -> Result<NonNull<u8>> {
+        // SAFETY: the pool and the stream are never destroyed.
+        allocated(|ptr| unsafe { driver::cuMemAllocFromPoolAsync(ptr, bytes, self.0, stream) })
+    }
+
+    /// Returns the pool's spare memory to the driver.
+    pub(crate) fn trim(&self) -> Result<()> {
+        // SAFETY: the pool is never destroyed.
+        unsafe { driver::cuMemPoolTrimTo(self.0, 0) }.check()
+    }
+}
+
+fn allocated(call: impl FnOnce(*mut *mut u8) -> driver::Outcome) -> Result<NonNull<u8>> {
+    let mut ptr = null_mut();
+    call(&mut ptr).check()?;
+    NonNull::new(ptr).ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "the driver gave no memory"))
+}
+
+/// Host memory that every GPU can address. A context is current.
+pub(crate) fn allocate_pinned(bytes: usize) -> Result<NonNull<u8>> {
+    // SAFETY: the driver checks the size.
+    allocated(|ptr| unsafe { driver::cuMemHostAlloc(ptr, bytes, PORTABLE_AND_MAPPED) })
+}
+
+/// Managed memory, if the host may touch it while kernels run.
+pub(crate) fn allocate_managed(gpu: &Gpu, bytes: usize) -> Result<NonNull<u8>> {
+    if gpu.attribute(CONCURRENT_MANAGED_ACCESS)? == 0 {
+        let text = format!(
+            "the {} cannot share managed memory with the host while kernels run; use `Pinned` or \
+             `Device`",
+            gpu.name
+        );
+        return Err(Error::new(ErrorKind::Unavailable, text));
+    }
+    // SAFETY: the driver checks the size.
+    allocated(|ptr| unsafe { driver::cuMemAllocManaged(ptr, bytes, ATTACH_GLOBAL) })
+}
+
+/// The starts of the allocations whose users were given a later address.
+static PADDED: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+
+/// The first address with that alignment in an allocation of the driver's.
+pub(crate) fn align(start: NonNull<u8>, alignment: usize) -> NonNull<u8> {
+    let padding = start.addr().get().next_multiple_of(alignment) - start.addr().get();
+    let aligned = start.map_addr(|address| address.saturating_add(padding));
+    if padding > 0 {
+        PADDED.lock().insert(aligned.addr().get(), padding);
+    }
+    aligned
+}
+
+/// Undoes [`align`], once.
+pub(crate) fn unalign(aligned: NonNull<u8>, alignment: usize) -> NonNull<u8> {
+    let padding = (alignment > ALIGN).then(|| PADDED.lock().remove(&aligned.addr().get()));
+    NonNull::new(aligned.as_ptr().wrapping_sub(padding.flatten().unwrap_or(0))).unwrap_or(aligned)
+}
+
+/// The bytes that the driver has left on `gpu`, and its total.
+pub(crate) fn free_and_total(gpu: &Gpu) -> Result<(usize, usize)> {
+    gpu.bind()?;
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: a context is current, and the pointers are to locals.
+    unsafe { driver::cuMemGetInfo_v2(&mut free, &mut total) }.check()?;
+    Ok((free, total))
+}
+
+/// Frees pinned or managed memory. This may wait for the whole device.
+///
+/// # Safety
+/// `ptr` came from the matching function here, and nothing uses it any more.
+pub(crate) unsafe fn free(gpu: &Gpu, ptr: NonNull<u8>, pinned: bool) -> Result<()> {
+    gpu.bind()?;
+    // SAFETY: by this function's contract.
+    unsafe {
+        if pinned {
+            driver::cuMemFreeHost(ptr.as_ptr())
+        } else {
+            driver::cuMemFree_v2(ptr.as_ptr())
+        }
+    }
+    .check()
+}

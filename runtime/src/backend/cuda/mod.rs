@@ -1,0 +1,17 @@
+//! The CUDA back end. Nothing outside this module calls the driver.
+
+mod batch;
+mod builtin;
+pub(crate) mod driver;
+mod event;
+mod gpu;
+mod mailbox;
+pub(crate) mod memory;
+mod module;
+pub(crate) mod staging;
+mod stream;
+
+pub(crate) use batch::Batch;
+pub(crate) use event::Event;
+pub(crate) use gpu::{Gpu, count};
+pub(crate) use stream::{Context, Stream};

@@ -1,0 +1,125 @@
+//! Arrays of plain data.
+
+mod copy;
+mod create;
+mod slice;
+
+pub use slice::{Region, RegionMut, Slice, SliceMut};
+
+use crate::space::Local;
+use crate::value::{Converter, Handle};
+use crate::{Device, DeviceValue, LivesIn, Portable, Readable, Space, Storage};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+/// A labelled array in memory space `S`, made by a [`Queue`](crate::Queue).
+///
+/// A kernel takes it as `&[T]`, or element by element with `#[each]`. Where its
+/// space is [`Readable`] it derefs to a slice. Dropping it never waits: the memory
+/// is freed after its last use on any queue.
+pub struct Buffer<T, S: Space = Device> {
+    ptr: NonNull<T>,
+    len: usize,
+    owner: S::Owner,
+}
+
+// SAFETY: it owns its elements, like a `Vec`.
+unsafe impl<T: Send, S: Space> Send for Buffer<T, S> {}
+// SAFETY: as above.
+unsafe impl<T: Sync, S: Space> Sync for Buffer<T, S> {}
+
+impl<T, S: Space> Buffer<T, S> {
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The elements, if the running code can read this space. This is for `Drop`,
+    /// which is written once for every space.
+    #[inline(always)]
+    pub fn try_slice(&self) -> Option<&[T]> {
+        // SAFETY: the space can be read here, and a buffer is initialised.
+        S::READABLE.then(|| unsafe { std::slice::from_raw_parts(self.ptr.as_ptr(), self.len) })
+    }
+}
+
+impl<T, S: Storage> Buffer<T, S> {
+    /// The name that it was given.
+    pub fn label(&self) -> &str {
+        &self.owner.label
+    }
+
+    /// # Safety
+    /// `owner` is in space `S` and has `len` elements at `ptr`, which only this
+    /// buffer may use. They are initialised, or poisoned, before any use.
+    pub(crate) unsafe fn from_parts(ptr: NonNull<T>, len: usize, owner: S::Owner) -> Self {
+        Self { ptr, len, owner }
+    }
+
+    pub(crate) fn into_parts(self) -> (NonNull<T>, usize, S::Owner) {
+        (self.ptr, self.len, self.owner)
+    }
+}
+
+impl<T, S: Readable> Deref for Buffer<T, S> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the space can be read here, and a buffer is initialised.
+        unsafe { std::slice::from_raw_parts(self.ptr.as_ptr(), self.len) }
+    }
+}
+
+impl<T: Copy, S: Readable> DerefMut for Buffer<T, S> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `deref`, and no other handle has this memory.
+        unsafe { std::slice::from_raw_parts_mut(self.ptr.as_ptr(), self.len) }
+    }
+}
+
+impl<'a, T, S: Readable> IntoIterator for &'a Buffer<T, S> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<T, S: Space> fmt::Debug for Buffer<T, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Buffer");
+        if let Some(owner) = S::owner(&self.owner) {
+            fields.field("label", &owner.label).field("space", &owner.place.kind);
+        }
+        fields.field("len", &self.len).finish()
+    }
+}
+
+// SAFETY: its one handle is in `S`.
+unsafe impl<T: DeviceValue, S: Space> LivesIn<S> for Buffer<T, S> {}
+
+// SAFETY: `convert` passes on its one handle.
+unsafe impl<T: DeviceValue, S: Space> Portable for Buffer<T, S> {
+    type In<To: Space> = Buffer<T, To>;
+    type Local<'a> = Buffer<T, Local<'a>>;
+    const ATOMIC: bool = false;
+
+    #[inline]
+    unsafe fn convert<To: Space>(&self, converter: &mut impl Converter<To>) -> Buffer<T, To> {
+        let handle = Handle { ptr: self.ptr.cast(), owner: S::owner(&self.owner), shared: false };
+        let (ptr, owner) = converter.handle(handle);
+        Buffer { ptr: ptr.cast(), len: self.len, owner }
+    }
+}

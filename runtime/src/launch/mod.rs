@@ -1,0 +1,14 @@
+//! Launching kernels.
+
+mod closure;
+mod extent;
+mod kernel;
+mod map;
+pub(crate) mod names;
+
+pub(crate) use closure::require_no_captures;
+pub(crate) use extent::sealed;
+pub use extent::{Extent, Indices};
+pub(crate) use kernel::{Descriptor, Kernel, Launch, MAX_PARAMS, Shape};
+pub(crate) use map::map;
+pub use map::{Body, launch};

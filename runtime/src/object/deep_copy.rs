@@ -1,0 +1,201 @@
+//! Copying trees of objects, and bringing one object to the host.
+
+use crate::order::{Access, Fence, Uses};
+use crate::queue::Span;
+use crate::resource::{Child, Objects, Owner, Resource};
+use crate::scratch::Scratch;
+use crate::value::{Handle, Stored, lower, same_type};
+use crate::{DeviceValue, Error, Host, Portable, Queue, Result, SpaceKind, Storage};
+use std::collections::HashMap;
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+#[track_caller]
+pub(crate) fn deep_copy<T: Portable, S: Storage>(queue: &Queue, value: &T) -> Result<T::In<S>> {
+    let mut roots = Vec::new();
+    lower(value, |handle| roots.push(handle.owner.cloned()));
+    let mut copier = Copier::new(queue, S::KIND);
+    for root in roots {
+        let borrowed =
+            || Error::invalid("a borrowed part of an object cannot be copied; copy its owner");
+        copier.copy_tree(&root.ok_or_else(borrowed)?)?;
+    }
+    let mut converter = |handle: Handle<'_>| copier.copy_of(handle.owner.expect("checked above"));
+    // SAFETY: the duplicate has copies of everything, so both may be dropped.
+    Ok(unsafe { value.convert::<S>(&mut converter) })
+}
+
+/// A deep copy on the host of object number `index` of `owner`.
+///
+/// # Safety
+/// That object is a stored `T` at `at`.
+#[track_caller]
+pub(super) unsafe fn download<T: Portable>(
+    queue: &Queue,
+    owner: &Owner,
+    at: *mut u8,
+    index: u32,
+) -> Result<T::In<Host>> {
+    let mut stored = MaybeUninit::<Stored<T>>::uninit();
+    // SAFETY: by this function's contract.
+    unsafe {
+        queue.read(stored.as_mut_ptr().cast(), Span { owner, ptr: at, bytes: size_of_val(&stored) })
+    }?;
+    let children = {
+        let mut contents = owner.contents();
+        let objects = contents.objects();
+        objects.children[objects.children_of(index)].to_vec()
+    };
+    let mut copier = Copier::new(queue, SpaceKind::Host);
+    for child in &children {
+        copier.copy_tree(&child.owner)?;
+    }
+    let by_address = by_address(&children);
+    let mut converter = |handle: Handle<'_>| copier.copy_of(by_address[&handle.ptr.addr().get()]);
+    // SAFETY: a valid object has arrived, and is never dropped. Its duplicate has
+    // copies of all its children, and is a `T` in host memory.
+    Ok(unsafe { same_type(stored.assume_init_ref().convert::<Host>(&mut converter)) })
+}
+
+/// Calls `change` on a copy of an object, and writes that back, even after a
+/// panic: `change` may have dropped the old value.
+///
+/// # Safety
+/// There is a `T` at `at` in `owner`, and the caller may write it.
+#[track_caller]
+pub(super) unsafe fn update<T: DeviceValue, R>(
+    queue: &Queue,
+    owner: &Owner,
+    at: *mut u8,
+    change: impl FnOnce(&mut T) -> R,
+) -> Result<R> {
+    let (mut copy, span) =
+        (MaybeUninit::<T>::uninit(), Span { owner, ptr: at, bytes: size_of::<T>() });
+    // SAFETY: by this function's contract. The copy is never dropped.
+    unsafe {
+        queue.read(copy.as_mut_ptr().cast(), span)?;
+        let changed = catch_unwind(AssertUnwindSafe(|| change(copy.assume_init_mut())));
+        let written = queue.write(span, copy.as_ptr().cast(), Access::Maintain, Uses::default());
+        let result = changed.unwrap_or_else(|panic| resume_unwind(panic));
+        written.map(|()| result)
+    }
+}
+
+/// Views of one piece of memory can start together; the longest covers them all.
+fn by_address(children: &[Child]) -> HashMap<usize, &Owner> {
+    let size = |owner: &Owner| owner.contents().layout.size();
+    let mut map = HashMap::with_capacity(children.len());
+    for child in children {
+        let longest = map.entry(child.address).or_insert(&child.owner);
+        if !Arc::ptr_eq(longest, &child.owner) && size(longest) < size(&child.owner) {
+            *longest = &child.owner;
+        }
+    }
+    map
+}
+
+struct Copier<'a> {
+    queue: &'a Queue,
+    space: SpaceKind,
+    copies: HashMap<*const Resource, (NonNull<u8>, Owner)>,
+    /// The sources that have children. Their trackers stand for those children.
+    parents: Vec<Owner>,
+    /// The end of every copy from a source.
+    read: Fence,
+}
+
+impl<'a> Copier<'a> {
+    fn new(queue: &'a Queue, space: SpaceKind) -> Self {
+        Self { queue, space, copies: HashMap::new(), parents: Vec::new(), read: Fence::default() }
+    }
+
+    fn copy_of(&self, source: &Owner) -> (NonNull<u8>, Owner) {
+        self.copies[&Arc::as_ptr(source)].clone()
+    }
+
+    /// A loop, because a chain of objects may be longer than the stack is deep.
+    #[track_caller]
+    fn copy_tree(&mut self, root: &Owner) -> Result<()> {
+        let mut stack = vec![(root.clone(), false)];
+        while let Some((source, children_are_done)) = stack.pop() {
+            if self.copies.contains_key(&Arc::as_ptr(&source)) {
+                continue;
+            }
+            let children =
+                source.contents().objects.as_ref().map_or(Vec::new(), |o| o.children.clone());
+            if children.is_empty() || children_are_done {
+                let copy = self.copy_one(&source, children)?;
+                self.copies.insert(Arc::as_ptr(&source), copy);
+            } else {
+                // Kernels that write the children are recorded on their root.
+                source.wait_valid(self.queue.timeline())?;
+                self.parents.push(source.clone());
+                stack.push((source, true));
+                stack.extend(children.into_iter().map(|child| (child.owner, false)));
+            }
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    fn copy_one(&mut self, source: &Owner, children: Vec<Child>) -> Result<(NonNull<u8>, Owner)> {
+        let contents = source.contents();
+        let (layout, atomic, base) = (contents.layout, contents.atomic, contents.ptr());
+        let mut objects = contents.objects.as_ref().map(|objects| {
+            let mut copy = Objects::new(self.queue.timeline());
+            (copy.groups, copy.slots) = (objects.groups.clone(), objects.slots.clone());
+            // If a constructor failed, the whole copy is poisoned.
+            copy.groups.iter_mut().for_each(|group| group.uncertain.clear());
+            copy
+        });
+        drop(contents);
+        let (ptr, owner) = self.queue.allocate(&source.label, self.space, layout, atomic)?;
+        let from = Span { owner: source, ptr: base.as_ptr(), bytes: layout.size() };
+        let to = Span { owner: &owner, ptr: ptr.as_ptr(), bytes: layout.size() };
+        let (mut adopted, mut uses) = (Vec::new(), Uses::default());
+        for child in &children {
+            let (ptr, owner) = self.copy_of(&child.owner);
+            uses.add(&owner, Access::Adopt);
+            adopted.push(Child { address: ptr.addr().get(), owner, ..*child });
+        }
+        // SAFETY: the two have one layout, the target is new, and the objects in
+        // the scratch copy are valid because `read` has succeeded.
+        unsafe {
+            match objects.as_ref().filter(|_| !children.is_empty()) {
+                None => self.queue.transfer(to, from, Access::Overwrite)?,
+                Some(objects) => {
+                    let scratch = Scratch::new(layout.size(), layout.align());
+                    let start = NonNull::new_unchecked(scratch.ptr());
+                    self.queue.read(scratch.ptr(), from)?;
+                    let by_address = by_address(&children);
+                    let mut relink = |old: NonNull<u8>| {
+                        self.copies[&Arc::as_ptr(by_address[&old.addr().get()])].0
+                    };
+                    for group in &objects.groups {
+                        (0..group.len)
+                            .for_each(|i| (group.info.relink)(group.at(start, i), &mut relink));
+                    }
+                    self.queue.write(to, scratch.ptr(), Access::Overwrite, uses)?;
+                }
+            }
+        }
+        self.read.merge(&owner.tracker.lock().written);
+        if objects.is_some() {
+            let mut contents = owner.contents();
+            contents.objects = objects.take();
+            contents.adopt(adopted);
+            owner.note_atomics(&contents);
+        }
+        Ok((ptr, owner))
+    }
+}
+
+impl Drop for Copier<'_> {
+    fn drop(&mut self) {
+        for parent in &self.parents {
+            parent.tracker.lock().read.merge(&self.read);
+        }
+    }
+}

@@ -1,0 +1,364 @@
+//! Enqueueing one operation: reading its dependencies, sending it and recording
+//! it are one step, under the locks of its queue and of its memory.
+
+use super::uses::Use;
+use super::{Access, Engine, Fence, Op, Stamp, Status, Timeline, Tracker, Uses};
+use crate::backend::cpu;
+use crate::backend::cuda::{Batch, Context, Stream};
+use crate::device::failure::Watch;
+use crate::resource::Memory;
+use crate::{Result, SpaceKind};
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, MutexGuard};
+
+/// What a timeline's lock guards.
+#[derive(Default)]
+pub(super) struct Submission {
+    batch: Batch,
+    /// Whether its queue is gone, so that no later call would send a batch.
+    closed: bool,
+    /// The latest stamps of other timelines that the stream has waited for.
+    waited: SmallVec<[(u64, u64); 8]>,
+}
+
+type Trackers<'a> = SmallVec<[MutexGuard<'a, Tracker>; 8]>;
+
+/// The status words that an operation checks and sets.
+#[derive(Default)]
+struct Watches {
+    list: SmallVec<[Watch; 8]>,
+    /// Whether the operation can fail or be skipped.
+    fallible: bool,
+    /// New words for what it overwrites, with their positions among the uses.
+    fresh: SmallVec<[(usize, Status); 1]>,
+}
+
+impl Timeline {
+    /// Enqueues `op` after every conflicting use of its memory, and returns its
+    /// number. On a blocking queue, it has then ended.
+    ///
+    /// # Safety
+    /// `uses` names all the memory that `op` touches, in an access no weaker than
+    /// the real one, and this timeline can reach it. Any other memory that `op`
+    /// names stays valid and unused until it has ended.
+    pub(crate) unsafe fn submit(self: &Arc<Self>, uses: &mut Uses, op: Op<'_>) -> Result<u64> {
+        let waits = !matches!(op, Op::Drop { .. } | Op::Allocate(_) | Op::Driver(_));
+        if waits {
+            cpu::refuse_inside_kernel()?;
+        }
+        uses.normalise();
+        // Dropped after the locks, because releasing memory may submit work.
+        let mut remains = Vec::new();
+        let (mut submission, mut trackers, after) = self.lock_when_ready(uses)?;
+        // Read before any status word, so that a later failure changes the count.
+        let failures_seen = self.gpu().map_or(0, |gpu| gpu.failures.seen());
+        let watches = self.watches(uses, &mut trackers, &op)?;
+
+        match &self.engine {
+            Engine::Cpu(worker) => {
+                let number = self.enqueued() + 1;
+                self.record(uses, &mut trackers, watches.fallible, number, false);
+                self.replace_statuses(uses, &mut trackers, watches.fresh, watches.fallible);
+                self.enqueued.store(number, Ordering::Release);
+                let turn = cpu::Turn { number, after, watches: watches.list };
+                let unlock = move || drop((trackers, submission));
+                // SAFETY: by this function's contract.
+                unsafe { worker.run(self, turn, op, unlock) }.map(|()| number)
+            }
+            Engine::Cuda(stream) => {
+                stream.gpu.bind()?;
+                let foreign = self.wait_on_stream(stream, &mut submission, &after)?;
+                // Another GPU's failures do not change this one's count.
+                let failures_seen = failures_seen.wrapping_sub(foreign.into());
+                let joins = watches.list.is_empty() && Batch::accepts(&op);
+                if !joins || self.conflicts_with_batch(uses, &trackers, &op) {
+                    self.send_batch(stream, &mut submission, &[], 0, &mut remains)?;
+                }
+                let number = self.enqueued() + 1;
+                // SAFETY: the context is current, and the stream has waited for
+                // the memory's earlier uses.
+                let sent = unsafe {
+                    let batch = &mut submission.batch;
+                    if Batch::accepts(&op) {
+                        batch.add(op, stream)
+                    } else {
+                        self.with_context(stream, &watches.list, failures_seen, |context| {
+                            stream.run(op, context)
+                        })
+                    }
+                };
+                self.record(uses, &mut trackers, watches.fallible, number, joins);
+                if sent.is_ok() {
+                    self.replace_statuses(uses, &mut trackers, watches.fresh, watches.fallible);
+                }
+                drop(trackers);
+                let blocks = waits && self.blocking;
+                let shared_with_host = |used: &Use| used.owner.place.kind != SpaceKind::Device;
+                let marks = !joins && uses.list.iter().any(shared_with_host);
+                if !joins || blocks || submission.closed || submission.batch.is_full() {
+                    let list = &watches.list;
+                    self.send_batch(stream, &mut submission, list, failures_seen, &mut remains)?;
+                }
+                if marks {
+                    self.mark(number)?;
+                }
+                drop(submission);
+                sent?;
+                if blocks {
+                    self.wait(number)?;
+                    self.take_failure().map_or(Ok(()), Err)?;
+                }
+                Ok(number)
+            }
+        }
+    }
+
+    /// Takes the locks at a moment when the engine can wait by itself for the
+    /// other timelines' work that comes first, and returns that work too.
+    #[inline]
+    fn lock_when_ready<'a>(
+        &'a self,
+        uses: &'a Uses,
+    ) -> Result<(MutexGuard<'a, Submission>, Trackers<'a>, Fence)> {
+        loop {
+            self.check_unbroken()?;
+            let submission = self.submission.lock();
+            let trackers: Trackers<'a> = uses.list.iter().map(|u| u.owner.tracker.lock()).collect();
+            let mut after = Fence::default();
+            let mut follow = |fence: &Fence| {
+                for stamp in fence.stamps().iter().filter(|stamp| !stamp.is_on(self)) {
+                    stamp.timeline.check_unbroken()?;
+                    if !stamp.has_passed() {
+                        after.add(&stamp.timeline, stamp.number);
+                    }
+                }
+                Result::<()>::Ok(())
+            };
+            follow(&uses.after)?;
+            for (used, tracker) in uses.list.iter().zip(&trackers) {
+                follow(&tracker.written)?;
+                if used.access.writes() {
+                    follow(&tracker.read)?;
+                }
+            }
+            let on_cpu = |stamp: &&Stamp| stamp.timeline.gpu().is_none();
+            let for_host = self.gpu().and_then(|_| after.stamps().iter().find(on_cpu));
+            if for_host.is_none() && !after.stamps().iter().any(Stamp::is_unsent) {
+                return Ok((submission, trackers, after));
+            }
+            drop((trackers, submission));
+            after.flush();
+            if let Some(stamp) = for_host {
+                stamp.timeline.wait(stamp.number)?;
+            }
+        }
+    }
+
+    /// Fails if an input is spoiled already; else lists the words to watch.
+    #[inline]
+    fn watches(&self, uses: &Uses, trackers: &mut Trackers<'_>, op: &Op<'_>) -> Result<Watches> {
+        let address = |status: &Status| status.word().as_ptr().expose_provenance();
+        let mut watches = Watches::default();
+        let is_output = |used: &Use| used.access > Access::Maintain;
+        for (used, tracker) in uses.list.iter().zip(trackers.iter_mut()) {
+            let matters = match used.access {
+                Access::Maintain | Access::Overwrite => false,
+                Access::Adopt => tracker.torn || tracker.incomplete,
+                _ => true,
+            };
+            if matters && let Some(status) = tracker.doubt() {
+                if let Some(number) = status.failure() {
+                    return Err(used.owner.spoiled(self.report(number)));
+                }
+                if !is_output(used) {
+                    watches.list.push(address(status));
+                }
+            }
+        }
+        watches.fallible = matches!(op, Op::Launch(_))
+            || !watches.list.is_empty() && uses.list.iter().any(is_output);
+        if !watches.fallible {
+            watches.list.clear();
+        }
+        watches.list.extend(uses.unless.iter().map(address));
+        for (position, used) in uses.list.iter().enumerate() {
+            if watches.fallible && is_output(used) {
+                let new = || Status::new(used.owner.place.gpu);
+                let word = match &mut trackers[position].status {
+                    _ if used.access == Access::Overwrite => {
+                        watches.fresh.push((position, new()?));
+                        address(&watches.fresh[watches.fresh.len() - 1].1)
+                    }
+                    Some(status) => address(status),
+                    none => address(none.insert(new()?)),
+                };
+                watches.list.push(word + 1);
+            }
+        }
+        Ok(watches)
+    }
+
+    #[inline]
+    fn record(
+        self: &Arc<Self>,
+        uses: &Uses,
+        trackers: &mut Trackers<'_>,
+        fallible: bool,
+        number: u64,
+        batched: bool,
+    ) {
+        let hands_down = |(used, tracker): (&Use, &MutexGuard<'_, Tracker>)| match used.access {
+            Access::Adopt => tracker.incomplete || tracker.torn,
+            Access::Source => true,
+            _ => false,
+        };
+        let inherits = fallible && uses.list.iter().zip(&*trackers).any(hands_down);
+        for (used, tracker) in uses.list.iter().zip(trackers) {
+            tracker.batched = batched;
+            if used.access.writes() {
+                tracker.written.set(self, number);
+                tracker.read.clear();
+                tracker.torn |= inherits || fallible && used.access == Access::Write;
+                tracker.incomplete |= inherits || fallible && used.access == Access::Construct;
+            } else {
+                tracker.read.add(self, number);
+            }
+        }
+    }
+
+    /// Makes what was overwritten forget its earlier failures.
+    #[inline]
+    fn replace_statuses(
+        &self,
+        uses: &Uses,
+        trackers: &mut Trackers<'_>,
+        mut fresh: SmallVec<[(usize, Status); 1]>,
+        fallible: bool,
+    ) {
+        for (position, used) in uses.list.iter().enumerate().rev() {
+            if used.access == Access::Overwrite {
+                let tracker = &mut trackers[position];
+                let status = fresh.pop().map(|(at, status)| {
+                    debug_assert_eq!(at, position);
+                    status
+                });
+                tracker.reset_status(status);
+                (tracker.torn, tracker.incomplete) = (fallible, fallible);
+            }
+        }
+    }
+
+    /// Returns whether any of the work is on another GPU.
+    #[inline]
+    fn wait_on_stream(&self, own: &Stream, state: &mut Submission, after: &Fence) -> Result<bool> {
+        let mut foreign = false;
+        for Stamp { timeline, number } in after.stamps() {
+            let Engine::Cuda(other) = &timeline.engine else { continue };
+            foreign |= other.gpu != own.gpu;
+            if state.waited.iter().any(|&(id, at)| id == timeline.id && at >= *number) {
+                continue;
+            }
+            let event = other.mark(*number, &timeline.enqueued, &timeline.completed)?;
+            own.gpu.bind()?;
+            own.wait_for(&event)?;
+            state.waited.retain(|(id, _)| *id != timeline.id);
+            if state.waited.len() == state.waited.inline_size() {
+                state.waited.remove(0);
+            }
+            state.waited.push((timeline.id, *number));
+        }
+        Ok(foreign)
+    }
+
+    /// A batch's writes run at once and before its deleters, so a write cannot
+    /// join one that already touches its target.
+    #[inline]
+    fn conflicts_with_batch(&self, uses: &Uses, trackers: &Trackers<'_>, op: &Op<'_>) -> bool {
+        let unsent = |fence: &Fence| fence.stamps().iter().any(Stamp::is_unsent);
+        matches!(op, Op::Write { .. })
+            && uses.list.iter().zip(trackers).any(|(used, tracker)| {
+                used.access.writes()
+                    && tracker.batched
+                    && (unsent(&tracker.written) || unsent(&tracker.read))
+            })
+    }
+
+    /// Runs `send` as the next operation, and keeps what it staged until then.
+    #[inline]
+    fn with_context(
+        self: &Arc<Self>,
+        stream: &Stream,
+        watches: &[Watch],
+        failures_seen: u32,
+        send: impl FnOnce(&mut Context<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut staged = Vec::new();
+        let (outcome, queue_bits) = (self.outcome.word(), self.queue_bits());
+        let sent =
+            send(&mut Context { watches, failures_seen, outcome, queue_bits, staged: &mut staged });
+        let number = self.enqueued() + 1;
+        self.enqueued.store(number, Ordering::Release);
+        if staged.is_empty() {
+            return sent;
+        }
+        for chunk in &mut staged {
+            chunk.in_use_until = Fence::at(self, number);
+        }
+        sent.and(stream.mark(number, &self.enqueued, &self.completed).map(drop))
+    }
+
+    #[inline]
+    fn send_batch(
+        self: &Arc<Self>,
+        stream: &Stream,
+        submission: &mut Submission,
+        watches: &[Watch],
+        failures_seen: u32,
+        remains: &mut Vec<Memory>,
+    ) -> Result<()> {
+        let batch = &mut submission.batch;
+        if !batch.open {
+            return Ok(());
+        }
+        batch.open = false;
+        remains.append(&mut batch.remains);
+        let failures_seen =
+            if watches.is_empty() { stream.gpu.failures.seen() } else { failures_seen };
+        self.with_context(stream, watches, failures_seen, |context| {
+            // SAFETY: the stream waited for each operation's dependencies when
+            // it joined the batch.
+            let sent = stream.gpu.bind().and_then(|()| unsafe { batch.send(stream, context) });
+            sent.inspect_err(|error| drop(self.broken.set(error.clone())))
+        })
+    }
+
+    /// Sends the batch. If that fails, later calls say so.
+    pub(crate) fn flush(self: &Arc<Self>) {
+        if let Engine::Cuda(stream) = &self.engine {
+            let mut remains = Vec::new();
+            let _ = self.send_batch(stream, &mut self.submission.lock(), &[], 0, &mut remains);
+        }
+    }
+
+    /// Stops batching, because the last handle to its queue is gone.
+    pub(crate) fn close(self: &Arc<Self>) {
+        self.submission.lock().closed = true;
+        self.flush();
+    }
+
+    /// Keeps memory until operation `number` has been sent, or gives it back if
+    /// it has been.
+    pub(crate) fn hold(self: &Arc<Self>, number: u64, remains: Memory) -> Option<Memory> {
+        let mut submission = self.submission.lock();
+        if number <= self.enqueued() {
+            return Some(remains);
+        }
+        submission.batch.remains.push(remains);
+        if submission.batch.is_full() {
+            drop(submission);
+            self.flush();
+        }
+        None
+    }
+}

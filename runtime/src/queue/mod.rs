@@ -1,0 +1,211 @@
+//! The queue: where work is put in order.
+
+mod poison;
+mod transfer;
+
+pub(crate) use transfer::Span;
+
+use crate::alloc::{self, Allocator, Request};
+use crate::order::Timeline;
+use crate::resource::{Memory, Owner, Resource};
+use crate::space::Place;
+use crate::sync::Mutex;
+use crate::{Backend, Error, ErrorKind, Result, SpaceKind};
+use std::alloc::Layout;
+use std::fmt;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+/// Runs allocations, copies, kernels and drops on one back end, in the order in
+/// which they were asked for.
+///
+/// Data may be used on several queues and threads: each use waits, on the device,
+/// for the earlier ones that it conflicts with. A clone is the same queue.
+///
+/// ```
+/// let queue = polykern::Queue::from_env()?;
+/// let numbers = queue.upload("numbers", &[1, 2, 3])?;
+/// assert_eq!(queue.download(&numbers)?, [1, 2, 3]);
+/// # polykern::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Queue(Arc<Shared>);
+
+struct Shared {
+    timeline: Arc<Timeline>,
+    allocator: Mutex<Arc<dyn Allocator>>,
+}
+
+/// Whether a queue's operations have ended when they return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum QueueKind {
+    /// They have, so a kernel's panic is returned by its launch. The default on
+    /// the CPU.
+    Blocking,
+    /// They may still be running, so a kernel's panic is returned by the next
+    /// wait for its outputs or for the queue. The default on a GPU.
+    Asynchronous,
+}
+
+impl Queue {
+    /// A queue on the back end that [`Backend::from_env`] chooses.
+    pub fn from_env() -> Result<Self> {
+        Self::new(Backend::from_env()?)
+    }
+
+    /// A queue of the back end's default [kind](QueueKind).
+    pub fn new(backend: Backend) -> Result<Self> {
+        let kind = if backend.is_gpu() { QueueKind::Asynchronous } else { QueueKind::Blocking };
+        Self::with_kind(backend, kind)
+    }
+
+    /// A queue of a chosen kind.
+    pub fn with_kind(backend: Backend, kind: QueueKind) -> Result<Self> {
+        let timeline = Timeline::new(backend, kind == QueueKind::Blocking)?;
+        Ok(Self(Arc::new(Shared { timeline, allocator: Mutex::new(alloc::default_allocator()) })))
+    }
+
+    /// A queue on one CPU thread.
+    pub fn serial() -> Result<Self> {
+        Self::new(Backend::Serial)
+    }
+
+    /// A queue on rayon's threads.
+    pub fn threads() -> Result<Self> {
+        Self::new(Backend::Threads)
+    }
+
+    /// A queue on the GPU with this number.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        Self::new(Backend::Cuda(ordinal))
+    }
+
+    /// A new queue with this one's back end, kind and allocator. The two run
+    /// side by side.
+    pub fn sibling(&self) -> Result<Self> {
+        let sibling = Self::with_kind(self.backend(), self.kind())?;
+        *sibling.0.allocator.lock() = self.0.allocator.lock().clone();
+        Ok(sibling)
+    }
+
+    /// What runs this queue's kernels.
+    pub fn backend(&self) -> Backend {
+        self.timeline().backend()
+    }
+
+    /// Whether operations have ended when they return.
+    pub fn kind(&self) -> QueueKind {
+        if self.timeline().blocking { QueueKind::Blocking } else { QueueKind::Asynchronous }
+    }
+
+    /// Waits for all the work so far. Returns the first failure in it, unless
+    /// this queue has returned that already.
+    #[track_caller]
+    pub fn synchronize(&self) -> Result<()> {
+        self.timeline().synchronize()
+    }
+
+    /// Lets recursion in later kernels use at least `bytes` of stack in each
+    /// thread of this queue's GPU, as `POLYKERN_STACK` does. It may wait for the
+    /// GPU, and does nothing on the CPU.
+    pub fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        self.timeline()
+            .gpu()
+            .map_or(Ok(()), |gpu| gpu.bind().and_then(|()| gpu.module.grow_stack(bytes)))
+    }
+
+    /// Makes later allocations come from `allocator`. Earlier ones still return
+    /// to where they came from.
+    pub fn set_allocator(&self, allocator: impl Allocator) {
+        let previous = std::mem::replace(&mut *self.0.allocator.lock(), Arc::new(allocator));
+        drop(previous);
+    }
+
+    #[inline]
+    pub(crate) fn timeline(&self) -> &Arc<Timeline> {
+        &self.0.timeline
+    }
+
+    /// Where this queue's allocations in `kind` really are.
+    pub(crate) fn place(&self, kind: SpaceKind) -> Place {
+        Place { kind, gpu: self.timeline().gpu().filter(|_| kind != SpaceKind::Host) }
+    }
+
+    /// Uninitialised memory, ordered after the work in its fence.
+    #[track_caller]
+    pub(crate) fn allocate_memory(
+        &self,
+        label: &str,
+        space: SpaceKind,
+        layout: Layout,
+    ) -> Result<Memory> {
+        let allocator = self.0.allocator.lock().clone();
+        let asked = layout.size();
+        // Every allocation has an address of its own.
+        let layout = Layout::from_size_align(asked.max(1), layout.align()).unwrap_or(layout);
+        let block = allocator.allocate(&Request { label, layout, space, queue: self }).map_err(
+            |error| {
+                error.context(format_args!(
+                    "cannot allocate {asked} bytes of {} for {label:?}",
+                    self.place(space)
+                ))
+            },
+        )?;
+        // Nothing orders the uses of host memory.
+        let ready = if space == SpaceKind::Host { block.fence.wait() } else { Ok(()) };
+        // SAFETY: the block came from this allocator.
+        let memory = unsafe { Memory::new(block, allocator) };
+        ready.map(|()| memory)
+    }
+
+    /// An uninitialised resource, and its address.
+    #[track_caller]
+    pub(crate) fn allocate(
+        &self,
+        label: &str,
+        space: SpaceKind,
+        layout: Layout,
+        atomic: bool,
+    ) -> Result<(NonNull<u8>, Owner)> {
+        let memory = self.allocate_memory(label, space, layout)?;
+        Ok((memory.ptr(), Resource::new(label, memory, layout, atomic)))
+    }
+}
+
+/// The error for a size that does not fit an address.
+#[cold]
+pub(crate) fn too_large(label: &str, count: usize, size: usize) -> Error {
+    let text =
+        format!("cannot allocate {label:?}: {count} values of {size} bytes overflow an address");
+    Error::new(ErrorKind::OutOfMemory, text)
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.timeline.close();
+        if let Some(error) = self.timeline.take_failure() {
+            eprintln!("polykern: a queue was dropped before it could return this: {error}");
+        }
+    }
+}
+
+/// The back end, with the GPU's name or the number of threads.
+impl fmt::Display for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.backend(), self.timeline().gpu()) {
+            (backend, Some(gpu)) => write!(f, "{backend} ({})", gpu.name),
+            (Backend::Threads, _) => write!(f, "threads ({})", rayon::current_num_threads()),
+            (backend, _) => write!(f, "{backend}"),
+        }
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Queue")
+            .field("backend", &self.backend())
+            .field("kind", &self.kind())
+            .finish()
+    }
+}

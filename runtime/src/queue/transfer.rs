@@ -1,0 +1,237 @@
+//! Moving bytes between any two places.
+//!
+//! Work on `Host` memory has always ended when a call returns. A GPU reaches it
+//! through pinned chunks, which several threads fill while the last one travels.
+
+use crate::backend::cpu::Cpu;
+use crate::backend::cuda::staging::{Chunk, MAX_CHUNK};
+use crate::backend::cuda::{Batch, Gpu};
+use crate::order::{Access, Fence, Op, Timeline, Uses};
+use crate::resource::Owner;
+use crate::scratch::Scratch;
+use crate::space::Place;
+use crate::{Backend, Queue, Result, SpaceKind};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// Some bytes of a resource.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    pub owner: &'a Owner,
+    pub ptr: *mut u8,
+    pub bytes: usize,
+}
+
+impl Span<'_> {
+    fn is_host(&self) -> bool {
+        self.owner.place.kind == SpaceKind::Host
+    }
+}
+
+impl Queue {
+    /// This queue's timeline if it can reach `place`, else one that can.
+    pub(crate) fn timeline_for(&self, place: Place) -> Result<Cow<'_, Arc<Timeline>>> {
+        if place.reachable_from(self.timeline().gpu()) {
+            return Ok(Cow::Borrowed(self.timeline()));
+        }
+        Timeline::service(place.gpu).map(Cow::Owned)
+    }
+
+    fn copier(&self) -> Cpu {
+        Cpu::new(self.backend() != Backend::Serial)
+    }
+
+    /// Copies host memory, which has been read when this returns. `uses` are
+    /// what else the write depends on.
+    ///
+    /// # Safety
+    /// `from` has the span's length, and the caller may write the span.
+    #[track_caller]
+    pub(crate) unsafe fn write(
+        &self,
+        to: Span<'_>,
+        from: *const u8,
+        access: Access,
+        mut uses: Uses,
+    ) -> Result<()> {
+        if to.is_host() {
+            // SAFETY: by this function's contract.
+            unsafe { self.copier().copy(to.ptr, from, to.bytes) };
+            return Ok(());
+        }
+        let line = self.timeline_for(to.owner.place)?;
+        uses.add(to.owner, access);
+        let Some(gpu) = line.gpu().filter(|_| to.bytes > Batch::MAX_WRITE) else {
+            // SAFETY: by this function's contract.
+            return unsafe {
+                line.submit(&mut uses, Op::Write { to: to.ptr, from, bytes: to.bytes })
+            }
+            .map(drop);
+        };
+        for (start, bytes) in chunks(to.bytes) {
+            // SAFETY: the part lies in both ranges, and fits the chunk.
+            unsafe {
+                let mut chunk = Chunk::take(gpu, bytes)?;
+                self.copier().copy(chunk.ptr().as_ptr(), from.add(start), bytes);
+                let op =
+                    Op::Copy { to: to.ptr.wrapping_add(start), from: chunk.ptr().as_ptr(), bytes };
+                submit_staged(&line, &mut uses, op, &mut chunk)?;
+            }
+            uses = Uses::of(to.owner, Access::Maintain);
+        }
+        Ok(())
+    }
+
+    /// Copies to host memory, and waits for that. If the data is invalid, it
+    /// fails before it writes anything.
+    ///
+    /// # Safety
+    /// `to` has the span's length, and the caller may read the span.
+    #[track_caller]
+    pub(crate) unsafe fn read(&self, to: *mut u8, from: Span<'_>) -> Result<()> {
+        if from.is_host() {
+            // SAFETY: by this function's contract.
+            unsafe { self.copier().copy(to, from.ptr, from.bytes) };
+            return Ok(());
+        }
+        let line = self.timeline_for(from.owner.place)?;
+        if let Some(gpu) = line.gpu().filter(|_| from.bytes > 0) {
+            // SAFETY: by this function's contract.
+            return unsafe { self.read_staged(gpu, &line, to, from) };
+        }
+        from.owner.wait_valid(self.timeline())?;
+        if from.bytes > 0 {
+            let op = Op::Copy { to, from: from.ptr, bytes: from.bytes };
+            // SAFETY: the target is not touched until the copy has ended, and on
+            // the CPU that wait cannot fail.
+            line.wait(unsafe { line.submit(&mut Uses::of(from.owner, Access::Read), op) }?)?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::read`].
+    #[track_caller]
+    unsafe fn read_staged(
+        &self,
+        gpu: &Gpu,
+        line: &Arc<Timeline>,
+        to: *mut u8,
+        from: Span<'_>,
+    ) -> Result<()> {
+        let mut travelling: Option<(Chunk, usize, usize)> = None;
+        for part in chunks(from.bytes).map(Some).chain([None]) {
+            let mut next = None;
+            if let Some((start, bytes)) = part {
+                let mut chunk = Chunk::take(gpu, bytes)?;
+                let op = Op::Copy {
+                    to: chunk.ptr().as_ptr(),
+                    from: from.ptr.wrapping_add(start),
+                    bytes,
+                };
+                // SAFETY: the part lies in the span, and fits the chunk.
+                unsafe {
+                    submit_staged(line, &mut Uses::of(from.owner, Access::Read), op, &mut chunk)
+                }?;
+                next = Some((chunk, start, bytes));
+            }
+            if let Some((mut chunk, start, bytes)) = std::mem::replace(&mut travelling, next) {
+                chunk.in_use_until.wait()?;
+                chunk.in_use_until.clear();
+                if start == 0 {
+                    from.owner.check(self.timeline())?;
+                }
+                // SAFETY: the part lies in the target, and has arrived.
+                unsafe { self.copier().copy(to.add(start), chunk.ptr().as_ptr(), bytes) };
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies between two spans of one length that do not overlap.
+    ///
+    /// # Safety
+    /// The caller may write the one and read the other.
+    #[track_caller]
+    pub(crate) unsafe fn transfer(
+        &self,
+        to: Span<'_>,
+        from: Span<'_>,
+        access: Access,
+    ) -> Result<()> {
+        let (target, source) = (to.owner.place, from.owner.place);
+        // SAFETY: by this function's contract.
+        unsafe {
+            if from.is_host() {
+                return self.write(to, from.ptr, access, Uses::default());
+            } else if to.is_host() {
+                return self.read(to.ptr, from);
+            }
+            // Any stream can copy between the places that the driver knows.
+            let own = self.timeline();
+            let line = match (target.gpu, source.gpu) {
+                (Some(_), Some(_)) if own.gpu().is_some() => Cow::Borrowed(own),
+                _ if target.on_host() && source.on_host() && own.gpu().is_none() => {
+                    Cow::Borrowed(own)
+                }
+                (Some(gpu), Some(_)) => Cow::Owned(Timeline::service(Some(gpu))?),
+                _ if target.on_host() && source.on_host() => Cow::Owned(Timeline::service(None)?),
+                _ => {
+                    let between = Scratch::new(from.bytes, 1);
+                    self.read(between.ptr(), from)?;
+                    return self.write(to, between.ptr(), access, Uses::default());
+                }
+            };
+            let mut uses = Uses::of(to.owner, access);
+            if !Arc::ptr_eq(to.owner, from.owner) {
+                // Unwritten bytes in the source leave the target unwritten too.
+                uses.add(from.owner, Access::Source);
+            }
+            let copy = Op::Copy { to: to.ptr, from: from.ptr, bytes: to.bytes };
+            line.submit(&mut uses, if to.bytes == 0 { Op::Nothing } else { copy }).map(drop)
+        }
+    }
+
+    /// Sets every byte to zero.
+    ///
+    /// # Safety
+    /// The caller may write the span.
+    #[track_caller]
+    pub(crate) unsafe fn zero(&self, to: Span<'_>, access: Access) -> Result<()> {
+        static ZEROS: [u8; 256] = [0; 256];
+        // SAFETY: by this function's contract.
+        unsafe {
+            if to.bytes <= ZEROS.len() {
+                return self.write(to, ZEROS.as_ptr(), access, Uses::default());
+            } else if to.is_host() {
+                self.copier().set(to.ptr, 0, to.bytes);
+                return Ok(());
+            }
+            let op = Op::Set { to: to.ptr, value: 0, bytes: to.bytes };
+            self.timeline_for(to.owner.place)?.submit(&mut Uses::of(to.owner, access), op).map(drop)
+        }
+    }
+}
+
+/// The start and length of each part of a staged copy.
+fn chunks(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+    let length = (bytes / 4).next_power_of_two().clamp(MAX_CHUNK / 8, MAX_CHUNK);
+    (0..bytes).step_by(length).map(move |start| (start, length.min(bytes - start)))
+}
+
+/// Submits a copy to or from `chunk`, which stays in use until it has ended.
+///
+/// # Safety
+/// As for [`Timeline::submit`].
+#[track_caller]
+unsafe fn submit_staged(
+    line: &Arc<Timeline>,
+    uses: &mut Uses,
+    op: Op<'_>,
+    chunk: &mut Chunk,
+) -> Result<()> {
+    // SAFETY: by this function's contract.
+    let submitted = unsafe { line.submit(uses, op) };
+    chunk.in_use_until = submitted.as_ref().map_or_else(|_| line.end(), |&n| Fence::at(line, n));
+    line.mark(submitted?)
+}

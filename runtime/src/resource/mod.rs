@@ -1,0 +1,132 @@
+//! One allocation, with all that must be known to use it and to free it.
+//!
+//! A resource that holds objects owns the resources of their buffers and child
+//! objects. Work is recorded on roots only; a child learns of it when its parent
+//! is released.
+
+mod memory;
+mod release;
+mod tree;
+
+pub(crate) use memory::Memory;
+pub(crate) use release::Funeral;
+pub(crate) use tree::{Adoption, Child, Objects};
+
+use crate::order::{Status, Timeline, Tracker, failure};
+use crate::space::Place;
+use crate::sync::Mutex;
+use crate::{Error, Result};
+use std::alloc::Layout;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, MutexGuard};
+
+/// What keeps a resource alive.
+pub type Owner = Arc<Resource>;
+
+/// One allocation, with all that must be known to use it and to free it.
+pub struct Resource {
+    pub(crate) label: Box<str>,
+    pub(crate) place: Place,
+    pub(crate) tracker: Mutex<Tracker>,
+    /// Locked before any timeline or tracker.
+    contents: Mutex<Contents>,
+    /// Whether `contents` has any atomics, readable without its lock.
+    reaches_atomics: AtomicBool,
+}
+
+pub(crate) struct Contents {
+    /// `None` only during release.
+    pub memory: Option<Memory>,
+    /// What was asked for; the allocator may have given more.
+    pub layout: Layout,
+    /// Whether it, or a child that it alone owns, has atomics.
+    pub atomic: bool,
+    /// The shared descendants that have atomics. Other roots can reach them too,
+    /// so every use of this one is recorded on each of them.
+    pub shared_atomics: Vec<Owner>,
+    pub objects: Option<Box<Objects>>,
+}
+
+impl Resource {
+    pub(crate) fn new(label: &str, mut memory: Memory, layout: Layout, atomic: bool) -> Owner {
+        Arc::new(Self {
+            label: label.into(),
+            place: memory.place(),
+            tracker: Mutex::new(Tracker::after(memory.take_fence())),
+            contents: Mutex::new(Contents {
+                memory: Some(memory),
+                layout,
+                atomic,
+                shared_atomics: Vec::new(),
+                objects: None,
+            }),
+            reaches_atomics: atomic.into(),
+        })
+    }
+
+    pub(crate) fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.contents.lock()
+    }
+
+    #[inline]
+    pub(crate) fn reaches_atomics(&self) -> bool {
+        self.reaches_atomics.load(Ordering::Relaxed)
+    }
+
+    /// Call after changing which atomics `contents` has.
+    pub(crate) fn note_atomics(&self, contents: &Contents) {
+        let reaches = contents.atomic || !contents.shared_atomics.is_empty();
+        self.reaches_atomics.store(reaches, Ordering::Relaxed);
+    }
+
+    /// Fails if a failure has spoiled the data so far. It counts as reported
+    /// through `timeline`.
+    pub(crate) fn check(&self, timeline: &Timeline) -> Result<()> {
+        let failure = self.tracker.lock().failure();
+        failure.map_or(Ok(()), |number| Err(self.spoiled(timeline.report(number))))
+    }
+
+    /// Waits for the last write, and fails if a failure has spoiled the data.
+    pub(crate) fn wait_valid(&self, timeline: &Timeline) -> Result<()> {
+        let written = self.tracker.lock().written.clone();
+        written.wait()?;
+        self.check(timeline)
+    }
+
+    /// Makes the data unusable for good, because it was never fully written.
+    #[cold]
+    pub(crate) fn poison(&self, cause: &Error) {
+        let mut tracker = self.tracker.lock();
+        tracker.incomplete = true;
+        if tracker.failure().is_none() {
+            let status = tracker.status.get_or_insert_with(Status::for_host_only);
+            status.word().store(failure::log_on_host(None, cause.clone()), Ordering::Release);
+        }
+    }
+
+    #[cold]
+    pub(crate) fn spoiled(&self, cause: Error) -> Error {
+        cause.followed_by(format_args!(
+            "{:?} is poisoned by this: overwrite it, make it anew, or call `clear_poison`",
+            self.label
+        ))
+    }
+
+    /// Fails unless `owner` is the only thing that keeps its memory alive.
+    pub(crate) fn require_unique(owner: &Owner) -> Result<()> {
+        if Arc::strong_count(owner) > 1 {
+            let label = &owner.label;
+            return Err(Error::invalid(format!(
+                "{label:?} cannot move or change shape while something else holds it; drop the \
+                 graph or alias that does"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Contents {
+    pub(crate) fn ptr(&self) -> std::ptr::NonNull<u8> {
+        self.memory.as_ref().expect("a live resource has memory").ptr()
+    }
+}

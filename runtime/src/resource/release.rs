@@ -1,0 +1,125 @@
+//! Releasing a resource: its objects' `Drop` after their last use, then its
+//! children, then its memory. The host waits for none of it.
+
+use super::{Child, Contents, Owner, Resource};
+use crate::SpaceKind;
+use crate::object::Doomed;
+use crate::order::{Access, Fence, Op, Status, Tracker, Uses};
+use crate::space::Place;
+use std::sync::Arc;
+
+/// The end of the life of some objects.
+pub(crate) struct Funeral {
+    /// The end of every use so far.
+    pub fence: Fence,
+    /// If this gets set, the objects may be half changed: they get no `Drop`.
+    unless: Option<Status>,
+}
+
+impl Funeral {
+    pub(crate) fn of(tracker: &mut Tracker) -> Self {
+        let unless = tracker.doubt().cloned().filter(|_| tracker.torn);
+        Self { fence: tracker.all(), unless }
+    }
+
+    /// Enqueues the objects' `Drop`, and moves the fence after it.
+    ///
+    /// # Safety
+    /// The objects are in `contents`, and nothing will use them again.
+    pub(crate) unsafe fn drop_objects(
+        &mut self,
+        place: Place,
+        contents: &Contents,
+        objects: &[Doomed],
+    ) {
+        let Some(tree) = &contents.objects else { return };
+        if objects.is_empty() || self.unless.as_ref().is_some_and(|s| s.failure().is_some()) {
+            return;
+        }
+        if place.kind == SpaceKind::Host {
+            for run in objects {
+                // SAFETY: no queue has work on host memory between two calls.
+                (0..run.count).for_each(|index| unsafe { run.drop_one(index) });
+            }
+            return;
+        }
+        // On a queue that last used them, no other queue is held up.
+        let busy =
+            self.fence.stamps().iter().filter(|s| s.timeline.gpu() == place.gpu && !s.has_passed());
+        let timeline =
+            busy.max_by_key(|s| s.is_unsent()).map_or(&tree.home, |s| &s.timeline).clone();
+        let mut uses =
+            Uses { after: self.fence.clone(), unless: self.unless.clone(), ..Uses::default() };
+        for shared in &contents.shared_atomics {
+            uses.add(shared, Access::Maintain);
+        }
+        // SAFETY: the fence is after every use of the objects and of all that
+        // they alone own, and that memory is freed only after the new fence.
+        match unsafe { timeline.submit(&mut uses, Op::Drop { objects, height: tree.height }) } {
+            Ok(number) => self.fence.add(&timeline, number),
+            Err(_) => self.fence.merge(&timeline.end()),
+        }
+    }
+
+    /// Tells the children what their parent has been through, and returns them.
+    pub(crate) fn bequeath(self, children: Vec<Child>, orphans: &mut Vec<Owner>) -> Fence {
+        for child in children.into_iter().rev() {
+            let mut tracker = child.owner.tracker.lock();
+            tracker.read.merge(&self.fence);
+            if !child.shared && self.unless.is_some() {
+                tracker.reset_status(self.unless.clone());
+                tracker.written.merge(&self.fence);
+                tracker.torn = true;
+            }
+            drop(tracker);
+            orphans.push(child.owner);
+        }
+        if let Some(status) = self.unless {
+            status.retire(&self.fence);
+        }
+        self.fence
+    }
+}
+
+impl Resource {
+    fn dismantle(&mut self, orphans: &mut Vec<Owner>) {
+        let (contents, tracker) = (self.contents.get_mut(), self.tracker.get_mut());
+        let Some(mut memory) = contents.memory.take() else { return };
+        let fence = match contents.objects.as_ref().map(|objects| objects.doomed(memory.ptr())) {
+            None => {
+                let mut fence = std::mem::take(&mut tracker.written);
+                fence.merge(&tracker.read);
+                fence
+            }
+            Some(doomed) => {
+                let mut funeral = Funeral::of(tracker);
+                // SAFETY: the last handle is gone.
+                unsafe { funeral.drop_objects(self.place, contents, &doomed) };
+                let objects = contents.objects();
+                for group in &mut objects.groups {
+                    group.forget_flags(&funeral.fence);
+                }
+                let fence = funeral.bequeath(std::mem::take(&mut objects.children), orphans);
+                contents.shared_atomics.clear();
+                fence
+            }
+        };
+        if let Some(status) = tracker.status.take() {
+            status.retire(&fence);
+        }
+        memory.free_after(fence);
+    }
+}
+
+impl Drop for Resource {
+    /// A loop, because a chain of objects may be longer than the stack is deep.
+    fn drop(&mut self) {
+        let mut orphans = Vec::new();
+        self.dismantle(&mut orphans);
+        while let Some(orphan) = orphans.pop() {
+            if let Some(mut last) = Arc::into_inner(orphan) {
+                last.dismantle(&mut orphans);
+            }
+        }
+    }
+}

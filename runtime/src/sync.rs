@@ -1,0 +1,43 @@
+//! A mutex that ignores poisoning, so that drops during a panic still release
+//! their memory. No user code runs while the runtime's state is half changed.
+
+use std::sync::{MutexGuard, PoisonError};
+
+#[derive(Debug, Default)]
+pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(std::sync::Mutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A value that may cross threads although it holds raw pointers.
+#[derive(Clone, Copy)]
+pub(crate) struct Shareable<T>(T);
+
+// SAFETY: the caller of `new` answers for it.
+unsafe impl<T> Send for Shareable<T> {}
+// SAFETY: the caller of `new` answers for it.
+unsafe impl<T> Sync for Shareable<T> {}
+
+impl<T> Shareable<T> {
+    /// # Safety
+    /// Every use of `value` on another thread is free of data races.
+    pub(crate) unsafe fn new(value: T) -> Self {
+        Self(value)
+    }
+
+    pub(crate) fn get(&self) -> &T {
+        &self.0
+    }
+}
