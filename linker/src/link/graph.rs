@@ -54,11 +54,19 @@ impl CallGraph {
 
 /// The functions that call one of `targets`, directly or not.
 pub fn callers(targets: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    callers_below(targets, &HashSet::new())
+}
+
+/// As [`callers`], without `ceiling` and what calls the targets only through it.
+pub fn callers_below(
+    targets: impl IntoIterator<Item = Value>,
+    ceiling: &HashSet<Value>,
+) -> Vec<Value> {
     let mut pending: Vec<_> = targets.into_iter().collect();
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     while let Some(function) = pending.pop() {
         for caller in function.call_sites().into_iter().map(Value::function) {
-            if seen.insert(caller) {
+            if !ceiling.contains(&caller) && seen.insert(caller) {
                 found.push(caller);
                 pending.push(caller);
             }

@@ -58,7 +58,7 @@ pub fn run(
     passes.step("memory", &module, || {
         let kernels = kernels::functions(&module, records);
         lower::atomics::lower(&module, &Spaces::infer(&module, &kernels), machine)?;
-        Spaces::infer(&module, &kernels).mark_global();
+        Spaces::infer(&module, &kernels).mark();
         Ok(())
     })?;
     passes.step("hints", &module, || {
@@ -139,7 +139,7 @@ impl Passes<'_> {
             lower::drop_forced_reads(function);
             function.run(
                 "jump-threading, correlated-propagation, simplifycfg, sroa,
-                 instcombine<no-verify-fixpoint>, tailcallelim",
+                 instcombine<no-verify-fixpoint>, early-cse, instsimplify, tailcallelim",
             )
         })?;
         lower::calls::match_signatures(module);

@@ -56,7 +56,10 @@ pub fn stack_limit(at: &Builder, param: Value) -> Value {
 /// The stack grows down, in a space of 24 bits.
 fn stack_pointer(at: &Builder) -> Value {
     let signature = Type::function(Type::int(32), &[]);
-    at.call_as(signature, Value::assembly(signature, "stacksave.u32 $0;", "=r"), &[])
+    let call =
+        at.call_as(signature, Value::pure_assembly(signature, "stacksave.u32 $0;", "=r"), &[]);
+    call.mark_pure();
+    call
 }
 
 /// For each function, a bound on the stack that it and its callees use between checks.

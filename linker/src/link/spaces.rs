@@ -9,6 +9,8 @@ use crate::llvm::{Builder, Kind, Module, Opcode, Type, Value};
 use std::collections::HashMap;
 
 const GLOBAL_SPACE: u32 = 1;
+const SHARED_SPACE: u32 = 3;
+pub const LOCAL_SPACE: u32 = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Space {
@@ -17,6 +19,8 @@ pub enum Space {
     Parameter,
     Global,
     Shared,
+    /// The thread's stack.
+    Local,
     Unknown,
 }
 
@@ -65,7 +69,7 @@ impl Spaces {
                     _ if !is_loaded(*pointer) => space,
                     Space::Parameter | Space::Global => Space::Global,
                     Space::Nowhere => Space::Nowhere,
-                    Space::Shared | Space::Unknown => Space::Unknown,
+                    Space::Shared | Space::Local | Space::Unknown => Space::Unknown,
                 };
                 changed |= spaces.known.insert(*pointer, space) != Some(space);
             }
@@ -80,27 +84,39 @@ impl Spaces {
             (_, Kind::Expression, Opcode::IntToPointer) => Space::Nowhere,
             (_, Kind::Expression, Opcode::Offset) => self.of(pointer.operand(0)),
             (_, _, Opcode::SpaceCast) => self.of(pointer.operand(0)),
-            _ if pointer.ty() == Type::pointer_in(3) => Space::Shared,
+            _ if pointer.ty() == Type::pointer_in(SHARED_SPACE) => Space::Shared,
+            (_, _, Opcode::Alloca) => Space::Local,
+            // The one pointer in the record of a recursive function.
+            (_, _, Opcode::Load) if is_from_record(pointer) => Space::Parameter,
             (_, Kind::Variable, _) => Space::Global,
             _ => Space::Unknown,
         }
     }
 
-    /// Casts each global pointer to its space and back where it enters a function.
+    /// Casts each pointer to its space and back where it enters a function.
     /// The back end follows the casts; the optimiser would cancel them.
-    pub fn mark_global(self) {
+    pub fn mark(self) {
         for &(pointer, _) in &self.pointers {
+            let space = match self.of(pointer) {
+                Space::Global => GLOBAL_SPACE,
+                Space::Shared => SHARED_SPACE,
+                Space::Local => LOCAL_SPACE,
+                _ => continue,
+            };
             let at = match pointer.kind() {
-                _ if self.of(pointer) != Space::Global => continue,
                 Kind::Parameter => Builder::entering(pointer.owner()),
                 _ if is_loaded(pointer) || pointer.is(Opcode::Call) => Builder::after(pointer),
                 _ => continue,
             };
-            let global = at.cast(Opcode::SpaceCast, pointer, Type::pointer_in(GLOBAL_SPACE));
-            pointer.replace_uses(at.cast(Opcode::SpaceCast, global, Type::pointer()));
-            global.set_operand(0, pointer);
+            let cast = at.cast(Opcode::SpaceCast, pointer, Type::pointer_in(space));
+            pointer.replace_uses(at.cast(Opcode::SpaceCast, cast, Type::pointer()));
+            cast.set_operand(0, pointer);
         }
     }
+}
+
+fn is_from_record(load: Value) -> bool {
+    load.operand(0).ty() == Type::pointer_in(LOCAL_SPACE)
 }
 
 fn is_loaded(pointer: Value) -> bool {
@@ -110,6 +126,7 @@ fn is_loaded(pointer: Value) -> bool {
 /// The pointers that `instruction` is derived or loaded from, if they are known.
 fn sources(instruction: Value, results: &mut HashMap<Value, Vec<Value>>) -> Option<Vec<Value>> {
     match instruction.opcode() {
+        Opcode::Load if is_from_record(instruction) => None,
         Opcode::Offset | Opcode::Freeze | Opcode::Load => Some(vec![instruction.operand(0)]),
         Opcode::IntToPointer if instruction.operand(0).is(Opcode::Load) => {
             Some(vec![instruction.operand(0).operand(0)])

@@ -104,13 +104,12 @@ impl Module {
 
     /// Declares a new function or, if `ty` is no signature, a variable.
     pub fn add(&self, name: &str, ty: Type) -> Value {
-        let global = if ty.is_function() {
-            llvm!(AddFunction(self.0, c"".as_ptr(), ty))
+        let name = CString::new(name).unwrap_or_default();
+        if ty.is_function() {
+            llvm!(AddFunction(self.0, name.as_ptr(), ty))
         } else {
-            llvm!(AddGlobal(self.0, ty, c"".as_ptr()))
-        };
-        global.set_name(name);
-        global
+            llvm!(AddGlobal(self.0, ty, name.as_ptr()))
+        }
     }
 
     /// Declares a function, unless the module has it.

@@ -3,7 +3,7 @@
 //! A pick stays an opaque call while the optimiser works, so that the list and
 //! the index can be read back from it.
 
-use crate::llvm::{Builder, Kind, Module, Opcode, Type, Value, Word};
+use crate::llvm::{Builder, Comparison, Contents, Kind, Module, Opcode, Type, Value, Word};
 use std::collections::HashMap;
 
 const PICK: &str = "polykern.pick";
@@ -36,11 +36,12 @@ impl<'a> Picks<'a> {
         }
         let params = [Type::pointer(), Type::int(32), Type::int(1)];
         let function = self.module.declare(PICK, Type::pointer(), &params);
-        function.mark(&["speculatable", "nomerge"]);
+        function.mark(&["speculatable"]);
         function.mark_pure();
-        let array = Value::array(Type::pointer(), &pick.entries);
-        let list = *self.lists.entry(array).or_insert_with(|| self.module.constant(LIST, array));
-        at.call(function, &[list, pick.index, Value::int(1, pick.is_stored.into())])
+        let list = self.list(Value::array(Type::pointer(), &pick.entries));
+        let call = at.call(function, &[list, pick.index, Value::int(1, pick.is_stored.into())]);
+        call.mark(&["nomerge"]);
+        call
     }
 
     /// Turns a load from a picked vtable into a pick of what it would load.
@@ -54,11 +55,7 @@ impl<'a> Picks<'a> {
             if matches!(entry.kind(), Kind::Zero | Kind::Undefined) {
                 return Some(Value::poison(Type::pointer()));
             }
-            Some(match self.module.contents(entry)?.word(offset.try_into().ok()?) {
-                Some(Word::Address(address)) => address,
-                Some(Word::Number(number)) => Value::address(number),
-                None => Value::poison(Type::pointer()),
-            })
+            Some(pointer(self.module.contents(entry)?.word(offset.try_into().ok()?)))
         };
         let Some(entries) = pick.entries.iter().map(field).collect() else { return false };
         let at = Builder::before(load);
@@ -130,23 +127,48 @@ impl<'a> Picks<'a> {
             || contents().is_some_and(|table| table.addresses.iter().any(|(_, f)| f.is_function()))
     }
 
-    /// Makes the picks that are left look their entry up.
-    pub fn lower(self) {
+    /// Gives the picks that are left their value.
+    pub fn lower(mut self) {
         for call in self.module.calls_of(PICK) {
             let at = Builder::before(call);
-            // The call may have been hoisted above the test that made its index valid.
-            let index = match read(call) {
-                Some(pick) => {
-                    let len = Value::int(32, pick.entries.len() as u64);
-                    let index = at.freeze(pick.index);
-                    let is_valid = at.compare(crate::llvm::Comparison::UnsignedLess, index, len);
-                    at.select(is_valid, index, Value::int(32, 0))
+            let pick = read(call).expect("picks are never merged");
+            let value = match self.rows(&pick) {
+                Some((row, table)) => at.element(row, table, pick.index),
+                None => {
+                    // The call may have been hoisted above the test that made its index valid.
+                    let (index, len) = (at.freeze(pick.index), pick.entries.len() as u64);
+                    let is_valid = at.compare(Comparison::UnsignedLess, index, Value::int(32, len));
+                    let index = at.select(is_valid, index, Value::int(32, 0));
+                    at.load(Type::pointer(), at.element(Type::pointer(), call.operand(0), index))
                 }
-                None => call.operand(1),
             };
-            let entry = at.element(Type::pointer(), call.operand(0), index);
-            call.replace(at.load(Type::pointer(), entry));
+            call.replace(value);
         }
+    }
+
+    /// Copies of the picked vtables as the rows of one table, so that picking takes no load.
+    fn rows(&mut self, pick: &Pick) -> Option<(Type, Value)> {
+        let vtables = pick.entries.iter().map(|&entry| self.module.contents(entry));
+        let vtables: Vec<_> = vtables.collect::<Option<_>>().filter(|_| pick.is_stored)?;
+        let words = vtables.iter().map(|vtable| vtable.bytes.len() / 8).max()?;
+        let row = |vtable: &Contents| {
+            let words: Vec<_> = (0..words).map(|index| pointer(vtable.word(8 * index))).collect();
+            Value::array(Type::pointer(), &words)
+        };
+        let ty = Type::pointer().array(words);
+        Some((ty, self.list(Value::array(ty, &vtables.iter().map(row).collect::<Vec<_>>()))))
+    }
+
+    fn list(&mut self, array: Value) -> Value {
+        *self.lists.entry(array).or_insert_with(|| self.module.constant(LIST, array))
+    }
+}
+
+fn pointer(word: Option<Word>) -> Value {
+    match word {
+        Some(Word::Address(address)) => address,
+        Some(Word::Number(number)) => Value::address(number),
+        None => Value::poison(Type::pointer()),
     }
 }
 

@@ -10,6 +10,8 @@ use anyhow::Result;
 const SCOPE: &str = "device";
 
 pub fn lower(module: &Module, spaces: &Spaces, machine: &Machine) -> Result<()> {
+    let may_be_local =
+        |&address: &Value| matches!(spaces.of(address), Space::Local | Space::Unknown);
     let mut guarded = false;
     for instruction in module.instructions() {
         let Some(ordering) = instruction.ordering() else { continue };
@@ -24,7 +26,7 @@ pub fn lower(module: &Module, spaces: &Spaces, machine: &Machine) -> Result<()> 
             fence_around(instruction, ordering);
         }
         let address = instruction.address_operand().map(|index| instruction.operand(index));
-        if let Some(address) = address.filter(|&address| spaces.of(address) == Space::Unknown) {
+        if let Some(address) = address.filter(may_be_local) {
             guard(module, instruction, address)?;
             guarded = true;
         }
