@@ -1,0 +1,47 @@
+//! Timing and reporting for the benchmarks. `cuda/harness.cuh` does the same for the baselines.
+
+pub mod ops;
+
+use polykern::Result;
+use polykern::prelude::*;
+use std::time::Instant;
+
+/// The microseconds from the start of `work` until `queue` has finished it.
+pub fn wall_us(queue: &Queue, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = Instant::now();
+    work()?;
+    queue.synchronize()?;
+    Ok(start.elapsed().as_secs_f64() * 1e6)
+}
+
+/// The middle one of `times`.
+pub fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+/// For short work: one call to warm up, then the median of nine rounds of ten calls.
+pub fn median_us(queue: &Queue, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    wall_us(queue, &mut work)?;
+    let rounds = (0..9).map(|_| wall_us(queue, || (0..10).try_for_each(|_| work())));
+    Ok(median(rounds.collect::<Result<_>>()?) / 10.0)
+}
+
+/// For long work that times itself: one round to warm up, then the median of three.
+pub fn median_round(mut round: impl FnMut() -> Result<f64>) -> Result<f64> {
+    round()?;
+    Ok(median((0..3).map(|_| round()).collect::<Result<_>>()?))
+}
+
+/// The sum of `values`, in order and in double precision.
+pub fn checksum<T: Copy + Into<f64>>(values: &[T]) -> f64 {
+    values.iter().map(|&value| value.into()).sum()
+}
+
+/// Prints one measurement as a line of JSON. The names are plain ASCII.
+pub fn report(case: &str, implementation: &str, microseconds: f64, checksum: f64) {
+    let checksum = if checksum.is_finite() { format!("{checksum:?}") } else { "null".into() };
+    println!(
+        r#"{{"case":{case:?},"implementation":{implementation:?},"microseconds":{microseconds},"checksum":{checksum}}}"#
+    );
+}
