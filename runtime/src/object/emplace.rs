@@ -19,7 +19,7 @@ pub(super) const NAME: &str = "polykern::emplace";
 pub struct Uninit<T, S = Device> {
     ptr: NonNull<u8>,
     owner: Owner,
-    marker: PhantomData<fn(T, S) -> (T, S)>,
+    marker: super::Invariant<(T, S)>,
 }
 
 // SAFETY: it gives no access to its memory.

@@ -215,8 +215,8 @@ impl Job {
                 // SAFETY: the arguments have their kernel's layout.
                 Self::Launch(kernel, name, unsafe { Scratch::copy_of(arguments, size, align) })
             }
-            // SAFETY: the source has that length.
             Op::Write { to, from, bytes } => {
+                // SAFETY: the source has that length.
                 Self::Write(to, unsafe { Scratch::copy_of(from, bytes, 1) })
             }
             Op::Drop { objects, .. } => Self::Drop(objects.to_vec()),

@@ -33,10 +33,10 @@ impl<D: ?Sized, S: KernelSpace> DeviceVec<D, S> {
         let mut order = Vec::with_capacity(objects.slots.len() + WARP * objects.groups.len());
         // A warp is placed when its first index comes up, so that it runs near
         // the warps that use the neighbouring elements of other buffers.
-        let mut next = vec![0; objects.groups.len()];
+        let mut next = vec![0usize; objects.groups.len()];
         for (index, slot) in objects.slots.iter().enumerate() {
             let next = &mut next[slot.group as usize];
-            if *next % WARP == 0 {
+            if next.is_multiple_of(WARP) {
                 *next = order.len();
                 order.extend([IDLE; WARP]);
             }
