@@ -42,6 +42,7 @@ pub mod alloc;
 pub mod argument;
 mod backend;
 mod buffer;
+mod debug;
 #[doc(hidden)]
 pub mod device;
 mod error;

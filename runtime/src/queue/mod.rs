@@ -62,6 +62,7 @@ impl Queue {
 
     /// A queue of a chosen kind.
     pub fn with_kind(backend: Backend, kind: QueueKind) -> Result<Self> {
+        crate::debug::check()?;
         let timeline = Timeline::new(backend, kind == QueueKind::Blocking)?;
         Ok(Self(Arc::new(Shared { timeline, allocator: Mutex::new(alloc::default_allocator()) })))
     }
