@@ -144,6 +144,10 @@ driver_functions! {
     fn cuMemFree_v2(ptr: *mut u8);
     fn cuMemHostAlloc(ptr: *mut *mut u8, bytes: usize, flags: u32);
     fn cuMemFreeHost(ptr: *mut u8);
+    fn cuMemHostRegister_v2(ptr: *mut u8, bytes: usize, flags: u32);
+    fn cuMemHostUnregister(ptr: *mut u8);
+    fn cuMemPrefetchAsync(ptr: *const u8, bytes: usize, device: i32, stream: Handle);
+    fn cuMemAdvise(ptr: *const u8, bytes: usize, advice: u32, device: i32);
     fn cuMemPoolCreate(pool: *mut Handle, properties: *const PoolProperties);
     fn cuMemPoolSetAttribute(pool: Handle, attribute: u32, value: *const c_void);
     fn cuMemPoolTrimTo(pool: Handle, keep: usize);

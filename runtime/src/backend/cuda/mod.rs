@@ -8,6 +8,8 @@ mod gpu;
 mod mailbox;
 pub(crate) mod memory;
 mod module;
+#[allow(dead_code)]
+pub(crate) mod residency;
 pub(crate) mod staging;
 mod stream;
 
