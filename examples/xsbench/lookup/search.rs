@@ -1,0 +1,133 @@
+//! Three ways to find an energy in a nuclide's grid, each trading memory for time.
+
+use super::library::{CrossSections, Ingredient, Library, POINTS, Point, Tables};
+use polykern::{Result, prelude::*};
+
+type Grid = [Point; POINTS];
+
+#[device_polymorphic]
+pub trait GridSearch {
+    /// The part of the search that all nuclides share.
+    fn row(&self, energy: f64) -> usize;
+
+    /// The point of a nuclide's grid that begins the interval around `energy`.
+    fn interval(&self, row: usize, nuclide: usize, grid: &Grid, energy: f64) -> usize;
+
+    /// Adds up a material's cross sections. Each implementor gets its own copy
+    /// of a default method, so the calls in this loop are direct.
+    #[inline]
+    fn look_up(&self, grids: &[Grid], material: &[Ingredient], energy: f64) -> CrossSections {
+        let (row, mut sums) = (self.row(energy), [0.0; 5]);
+        for &Ingredient { concentration, nuclide } in material {
+            let grid = &grids[nuclide as usize];
+            let at = self.interval(row, nuclide as usize, grid, energy);
+            let (low, high) = (grid[at], grid[at + 1]);
+            let share = (high.energy - energy) / (high.energy - low.energy);
+            for (k, sum) in sums.iter_mut().enumerate() {
+                let (low, high) = (low.cross_sections[k], high.cross_sections[k]);
+                *sum += (high - share * (high - low)) * concentration;
+            }
+        }
+        sums
+    }
+}
+
+/// The last of `low..high` whose energy is at most `energy`, or else `low`.
+#[inline]
+fn bisect(mut low: u32, mut high: u32, energy: f64, energy_at: impl Fn(usize) -> f64) -> usize {
+    while high - low > 1 {
+        let middle = (low + high) / 2;
+        if energy_at(middle as usize) > energy { high = middle } else { low = middle }
+    }
+    low as usize
+}
+
+/// Searches every nuclide's whole grid.
+#[derive(DeviceValue)]
+pub struct Nuclide;
+
+impl GridSearch for Nuclide {
+    fn row(&self, _: f64) -> usize {
+        0
+    }
+
+    #[inline]
+    fn interval(&self, _: usize, _: usize, grid: &Grid, energy: f64) -> usize {
+        bisect(0, POINTS as u32 - 1, energy, |at| grid[at].energy)
+    }
+}
+
+/// Narrows each search with a table of the intervals at evenly spaced energies.
+#[memory_space]
+pub struct Hash<S: Space = Device> {
+    nuclides: usize,
+    intervals: Buffer<u16, S>,
+}
+
+const BINS: usize = 10_000;
+
+impl Hash {
+    pub fn new(queue: &Queue, library: &Library) -> Result<Self> {
+        let edges: Vec<f64> = (0..=BINS).map(|bin| bin as f64 / BINS as f64).collect();
+        let intervals = intervals(queue, library, &queue.upload("bin edges", &edges)?)?;
+        Ok(Self { nuclides: library.points.len() / POINTS, intervals })
+    }
+}
+
+impl<S: Readable> GridSearch for Hash<S> {
+    fn row(&self, energy: f64) -> usize {
+        ((energy * BINS as f64) as usize).min(BINS - 1) * self.nuclides
+    }
+
+    #[inline]
+    fn interval(&self, row: usize, nuclide: usize, grid: &Grid, energy: f64) -> usize {
+        let first = self.intervals[row + nuclide];
+        let last = self.intervals[row + self.nuclides + nuclide];
+        bisect(first.into(), u32::from(last) + 1, energy, |at| grid[at].energy)
+    }
+}
+
+/// Searches once, in the union of all grids, with a table of the intervals at each energy.
+#[memory_space]
+pub struct Unionized<S: Space = Device> {
+    nuclides: usize,
+    energies: Buffer<f64, S>,
+    intervals: Buffer<u16, S>,
+}
+
+impl Unionized {
+    pub fn new(queue: &Queue, library: &Library, tables: &Tables) -> Result<Self> {
+        let mut energies: Vec<f64> = tables.points.iter().map(|point| point.energy).collect();
+        energies.sort_unstable_by(f64::total_cmp);
+        let energies = queue.upload("unionized energies", &energies)?;
+        let intervals = intervals(queue, library, &energies)?;
+        Ok(Self { nuclides: library.points.len() / POINTS, energies, intervals })
+    }
+}
+
+impl<S: Readable> GridSearch for Unionized<S> {
+    #[inline]
+    fn row(&self, energy: f64) -> usize {
+        let energies = &*self.energies;
+        bisect(0, energies.len() as u32 - 1, energy, |at| energies[at]) * self.nuclides
+    }
+
+    #[inline]
+    fn interval(&self, row: usize, nuclide: usize, _: &Grid, _: f64) -> usize {
+        self.intervals[row + nuclide].into()
+    }
+}
+
+/// A table with a row for each energy and a column for each nuclide.
+fn intervals(queue: &Queue, library: &Library, energies: &Buffer<f64>) -> Result<Buffer<u16>> {
+    let mut table = queue.zeros("intervals", energies.len() * (library.points.len() / POINTS))?;
+    tabulate(queue, table.len(), &library.points, energies, &mut table)?;
+    Ok(table)
+}
+
+#[kernel]
+fn tabulate(#[index] i: usize, points: &[Point], energies: &[f64], #[each] interval: &mut u16) {
+    let (grids, _) = points.as_chunks();
+    let (row, nuclide) = (i / grids.len(), i % grids.len());
+    *interval = Nuclide.interval(0, nuclide, &grids[nuclide], energies[row]) as u16;
+}
