@@ -70,7 +70,8 @@ pub fn remainder(ty: Type) -> String {
 }
 
 pub fn plan(global: Value, formatters: Formatters) -> Plan {
-    if global.is_mutable_variable() {
+    // Only its definition says whether another crate's static can change.
+    if global.is_mutable_variable() && !global.is_declaration() {
         return Plan::Declare;
     }
     if !global.value_type().is_function() {
