@@ -31,6 +31,8 @@ pub enum ErrorKind {
     WrongDevice,
     /// There is not enough memory.
     OutOfMemory,
+    /// More values were appended than there was room for.
+    Overflow,
     /// A kernel panicked: this one, or one that wrote the data in use.
     Panic,
     /// The CUDA driver reported an error.

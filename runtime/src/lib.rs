@@ -40,6 +40,7 @@ extern crate self as polykern;
 
 pub mod alloc;
 pub mod argument;
+pub mod atomic;
 mod backend;
 mod buffer;
 mod debug;

@@ -108,6 +108,19 @@ impl<'a, T, S> Slice<'a, T, S> {
         Ok(Self { ptr, len, whole: self.whole && len == self.len, ..self })
     }
 
+    /// # Safety
+    /// `U` has the layout of `T`, and the elements may be used as values of it.
+    pub(crate) unsafe fn cast<U>(self) -> Slice<'a, U, S> {
+        let Self { ptr, len, owner, whole, .. } = self;
+        Slice { ptr: ptr.cast(), len, owner, whole, marker: PhantomData }
+    }
+
+    /// # Safety
+    /// Nothing else can reach the elements for `'a`.
+    pub(crate) unsafe fn assume_exclusive(self) -> SliceMut<'a, T, S> {
+        SliceMut(self, PhantomData)
+    }
+
     pub(crate) fn span(&self) -> Span<'a> {
         Span { owner: self.owner, ptr: self.ptr.as_ptr().cast(), bytes: self.len * size_of::<T>() }
     }

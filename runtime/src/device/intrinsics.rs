@@ -54,6 +54,10 @@ device_intrinsics! {
     fn match_any(mask: u32, value: u32) -> u32;
     /// The block's dynamic shared memory, aligned to 16 bytes.
     fn shared_memory() -> *mut u8;
+    /// A relaxed atomic addition that flushes subnormal numbers: `atom.add.f32`.
+    fn atomic_add_f32(to: *mut f32, value: f32) -> f32;
+    /// A relaxed atomic addition: `atom.add.f64`.
+    fn atomic_add_f64(to: *mut f64, value: f64) -> f64;
     /// Orders this thread's accesses for the host too: `fence.sc.sys`.
     fn fence_system();
     /// Ends this thread: `exit`.

@@ -79,6 +79,16 @@ define linkonce_odr ptr @__polykern_shared_memory() {
   ret ptr addrspacecast (ptr addrspace(3) @polykern_shared to ptr)
 }
 
+define linkonce_odr float @__polykern_atomic_add_f32(ptr %to, float %value) {
+  %old = atomicrmw fadd ptr %to, float %value monotonic
+  ret float %old
+}
+
+define linkonce_odr double @__polykern_atomic_add_f64(ptr %to, double %value) {
+  %old = atomicrmw fadd ptr %to, double %value monotonic
+  ret double %old
+}
+
 define linkonce_odr void @__polykern_fence_system() {
   call void asm sideeffect "fence.sc.sys;", "~{memory}"() nounwind
   ret void

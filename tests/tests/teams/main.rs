@@ -1,0 +1,3 @@
+//! Teams, warps, atomics and printing.
+
+mod atomics;
