@@ -170,6 +170,11 @@ impl Ledger {
 }
 
 impl<S: Readable> Ledger<S> {
+    /// How often a number has been dropped.
+    pub fn drops(&self, number: usize) -> u32 {
+        self.drops[number].load(Relaxed)
+    }
+
     /// Notes a drop.
     pub fn note(&self, number: usize) {
         self.drops[number].fetch_add(1, Relaxed);

@@ -1,0 +1,9 @@
+//! Objects: ownership, collections, construction in place and deleters.
+
+mod casts;
+mod collections;
+mod drops;
+mod emplace;
+mod recursion;
+mod trees;
+mod types;

@@ -1,0 +1,8 @@
+//! Queues, buffers and kernels.
+
+mod buffers;
+mod language;
+mod launches;
+mod ordering;
+mod panics;
+mod settings;

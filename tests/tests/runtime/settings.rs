@@ -1,0 +1,44 @@
+//! Choosing a back end.
+
+use polykern::ErrorKind;
+use polykern::prelude::*;
+use polykern_tests::assert_mentions;
+use std::process::Command;
+
+#[test]
+fn names_ignore_case_and_spaces() {
+    assert_eq!(" Serial ".parse::<Backend>().unwrap(), Backend::Serial);
+    assert_eq!("CUDA : 3".parse::<Backend>().unwrap(), Backend::Cuda(3));
+    for backend in [Backend::Serial, Backend::Threads, Backend::Cuda(0)] {
+        assert_eq!(backend.to_string().parse::<Backend>().unwrap(), backend);
+    }
+    for bad in ["gpu", "cuda:", "cuda:-1", ""] {
+        assert_mentions(&bad.parse::<Backend>().unwrap_err(), &["serial, threads, cuda or cuda:N"]);
+    }
+}
+
+#[test]
+fn a_gpu_that_is_not_there_is_an_error_with_its_cause() {
+    let error = Queue::cuda(9999).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
+    let cause = if Backend::gpus().is_empty() { "driver" } else { "numbered from 0" };
+    assert_mentions(&error, &["cuda:9999", cause]);
+}
+
+#[test]
+fn the_variable_chooses_the_back_end() {
+    const CHILD: &str = "SETTINGS_TEST_CHILD";
+    if std::env::var_os(CHILD).is_some() {
+        return println!("got {:?}", Queue::from_env().map(|queue| queue.backend()));
+    }
+    let cases = [("SERIAL ", "got Ok(Serial)"), ("threads", "got Ok(Threads)"), ("tpu", "POLYKERN_BACKEND is \"tpu\"; use serial")];
+    for (value, expected) in cases {
+        let output = Command::new(std::env::current_exe().unwrap())
+            .args(["--nocapture", "the_variable_chooses_the_back_end"])
+            .envs([(CHILD, "1"), ("POLYKERN_BACKEND", value)])
+            .output()
+            .unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.contains(expected), "{printed}");
+    }
+}
