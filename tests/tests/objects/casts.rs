@@ -40,13 +40,18 @@ fn handles_go_up_to_supertraits_and_back_down() {
         let top: DeviceBox<dyn Quadrupled> = queue.copy_to_device("both", Both(5))?;
         let middle = top.upcast::<dyn Doubled>();
         let mut out = queue.zeros::<u64>("out", 1)?;
-        queue.for_each("doubled", 1, (&middle, each(&mut out)), |_, (it, out)| *out = it.doubled())?;
+        queue.for_each("doubled", 1, (&middle, each(&mut out)), |_, (it, out)| {
+            *out = it.doubled()
+        })?;
         assert_eq!(queue.download(&out)?, [10]);
 
         let bottom = middle.upcast::<dyn Valued>();
         assert_eq!(values_of(queue, 1, &bottom)?, [5]);
         assert!(bottom.is::<Both>() && !bottom.is::<Plain>());
-        assert_mentions(&bottom.download::<Plain>(queue).unwrap_err(), &["\"both\" is a", "Both`, not a", "Plain`"]);
+        assert_mentions(
+            &bottom.download::<Plain>(queue).unwrap_err(),
+            &["\"both\" is a", "Both`, not a", "Plain`"],
+        );
         let bottom = bottom.downcast::<Plain>().unwrap_err();
         assert_eq!(bottom.downcast::<Both>().unwrap().download::<Both>(queue)?, Both(5));
         Ok(())
@@ -62,7 +67,8 @@ fn two_ways(valued: &dyn Valued, coloured: &dyn Coloured, both: &Both, #[each] o
 fn one_object_is_behind_two_traits() {
     on_every_queue(|queue| {
         let both = DeviceArc::<Both>::new(queue, "both", Both(5))?;
-        let (valued, coloured) = (both.clone().upcast::<dyn Valued>(), both.clone().upcast::<dyn Coloured>());
+        let (valued, coloured) =
+            (both.clone().upcast::<dyn Valued>(), both.clone().upcast::<dyn Coloured>());
         assert!(DeviceArc::ptr_eq(&valued, &coloured));
         let mut out = queue.zeros("out", 1)?;
         two_ways(queue, 1, &valued, &coloured, &both, &mut out)?;

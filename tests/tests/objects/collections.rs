@@ -2,7 +2,9 @@
 
 use crate::types::{Table, add, counted};
 use polykern::prelude::*;
-use polykern_tests::{Dice, Ledger, Plain, Valued, assert_mentions, failure, on_every_queue, values, values_of};
+use polykern_tests::{
+    Dice, Ledger, Plain, Valued, assert_mentions, failure, on_every_queue, values, values_of,
+};
 
 #[derive(DeviceValue)]
 struct Tiny(u8);
@@ -35,7 +37,11 @@ impl Valued for Empty {
 #[kernel]
 fn totals(objects: &DeviceVec<dyn Valued>, #[each] out: &mut [u64; 3]) {
     let by_index = (0..objects.len()).map(|i| objects[i].value()).sum();
-    *out = [by_index, objects.iter().map(Valued::value).sum(), objects.iter_by_type().map(Valued::value).sum()];
+    *out = [
+        by_index,
+        objects.iter().map(Valued::value).sum(),
+        objects.iter_by_type().map(Valued::value).sum(),
+    ];
 }
 
 #[test]
@@ -117,14 +123,23 @@ fn the_host_reads_and_updates_objects_between_kernels() {
         objects.append(queue, (0..3).map(Plain).collect())?;
         objects.push(queue, Table { rows: queue.upload("rows", &[1, 2])? })?;
         add(queue, 4, 10, &mut objects)?;
-        assert_eq!(objects.update(queue, 1, |it: &mut Plain| std::mem::replace(&mut it.0, 50))?, 11);
+        assert_eq!(
+            objects.update(queue, 1, |it: &mut Plain| std::mem::replace(&mut it.0, 50))?,
+            11
+        );
         add(queue, 4, 1, &mut objects)?;
         assert_eq!(objects.download::<Plain>(queue, 1)?, Plain(51));
         assert_eq!(*objects.download::<Table>(queue, 3)?.rows, [12, 2]);
         assert!(objects.is::<Table>(3) && !objects.is::<Plain>(3) && !objects.is::<Plain>(4));
 
-        assert_mentions(&objects.download::<Plain>(queue, 3).unwrap_err(), &["object 3 of \"objects\"", "Table"]);
-        assert_mentions(&objects.replace(queue, 4, Empty).unwrap_err(), &["no object 4", "length is 4"]);
+        assert_mentions(
+            &objects.download::<Plain>(queue, 3).unwrap_err(),
+            &["object 3 of \"objects\"", "Table"],
+        );
+        assert_mentions(
+            &objects.replace(queue, 4, Empty).unwrap_err(),
+            &["no object 4", "length is 4"],
+        );
         let on_host = objects.deep_copy::<Host>(queue)?;
         assert!(on_host.iter().map(Valued::value).eq([11, 51, 13, 14]));
         Ok(())
@@ -135,7 +150,8 @@ fn the_host_reads_and_updates_objects_between_kernels() {
 fn indexing_past_the_end_panics() {
     on_every_queue(|queue| {
         let objects = DeviceVec::<dyn Valued>::new(queue, "objects")?;
-        let launched = queue.for_each("past", 1, &objects, |i, objects| assert!(objects[i].value() > 0));
+        let launched =
+            queue.for_each("past", 1, &objects, |i, objects| assert!(objects[i].value() > 0));
         let error = failure(queue, launched);
         assert_mentions(&error, &["the len is 0 but the index is 0", file!()]);
         Ok(())

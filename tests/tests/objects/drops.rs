@@ -3,14 +3,18 @@
 use crate::types::{Node, Table, counted};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
-use polykern_tests::{Counted, Ledger, Valued, assert_mentions, asynchronous, dawdle, failure, gpu, on_every_queue, values_of};
+use polykern_tests::{
+    Counted, Ledger, Valued, assert_mentions, asynchronous, dawdle, failure, gpu, on_every_queue,
+    values_of,
+};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[test]
 fn a_thousand_objects_are_each_dropped_once_and_never_by_a_launch() {
     on_every_queue(|queue| {
         let ledger = Ledger::new(queue, 1001)?;
-        let make = |number| queue.copy_to_device::<dyn Valued, _>("object", counted(number, &ledger));
+        let make =
+            |number| queue.copy_to_device::<dyn Valued, _>("object", counted(number, &ledger));
         let boxes = (0..1000).map(make).collect::<Result<Vec<_>>>()?;
         for (number, object) in boxes.iter().enumerate().step_by(50) {
             assert_eq!(values_of(queue, 1, object)?, [number as u64]);
@@ -53,7 +57,8 @@ fn read_slowly(object: &Farewell, #[each] out: &mut u64) {
 fn drop_follows_the_last_use_on_any_queue_and_can_read_its_buffers() -> Result<()> {
     let (home, other) = (asynchronous(), asynchronous());
     let total = DeviceArc::<AtomicU64>::new(&home, "total", AtomicU64::new(0))?;
-    let farewell = Farewell { mark: 100, rows: home.upload("rows", &[3, 4])?, total: total.clone() };
+    let farewell =
+        Farewell { mark: 100, rows: home.upload("rows", &[3, 4])?, total: total.clone() };
     let object = DeviceBox::<Farewell>::new(&home, "object", farewell)?;
     let mut out = other.zeros("out", 1)?;
     read_slowly(&other, 1, &object, &mut out)?;
@@ -108,7 +113,10 @@ fn objects_that_a_failed_kernel_could_change_get_no_drop_and_others_do() {
         failure(queue, queue.for_each("read", 1, &read, |_, it| assert!(it.value() == 0)));
         queue.clear_poison(&ledger)?;
         failure(queue, spoil(queue, 1, &mut changed));
-        assert_mentions(&queue.clear_poison(&changed).unwrap_err(), &["\"changed\" may be half changed"]);
+        assert_mentions(
+            &queue.clear_poison(&changed).unwrap_err(),
+            &["\"changed\" may be half changed"],
+        );
         drop((changed, read));
         assert_eq!(Ledger::read(queue, &ledger)?.0, [0, 0, 1, 1, 0]);
         Ok(())
@@ -132,7 +140,8 @@ fn dropping_everything_while_a_failure_is_queued_neither_hangs_nor_drops() -> Re
 fn a_panic_in_drop_is_returned_and_the_other_objects_are_dropped() {
     on_every_queue(|queue| {
         let ledger = Ledger::new(queue, 2)?;
-        let objects: polykern::DeviceVecBuilder<dyn Valued> = [0, 9, 1].map(|n| counted(n, &ledger)).into_iter().collect();
+        let objects: polykern::DeviceVecBuilder<dyn Valued> =
+            [0, 9, 1].map(|n| counted(n, &ledger)).into_iter().collect();
         drop(objects.build(queue, "objects")?);
         assert_mentions(&queue.synchronize().unwrap_err(), &["polykern::drop", "the index is 9"]);
         assert_eq!(Ledger::read(queue, &ledger)?.0, [1, 1]);
@@ -145,10 +154,11 @@ fn an_object_cannot_adopt_a_poisoned_buffer() {
     on_every_queue(|queue| {
         let mut rows = queue.zeros::<u64>("rows", 1)?;
         polykern_tests::delay(queue, 1, 1)?;
-        let used = queue.for_each("fail", 1, each(&mut rows), |_, _| panic!("no rows")).and_then(|()| {
-            let table: DeviceBox<dyn Valued> = queue.copy_to_device("table", Table { rows })?;
-            values_of(queue, 1, &table)
-        });
+        let used =
+            queue.for_each("fail", 1, each(&mut rows), |_, _| panic!("no rows")).and_then(|()| {
+                let table: DeviceBox<dyn Valued> = queue.copy_to_device("table", Table { rows })?;
+                values_of(queue, 1, &table)
+            });
         assert_mentions(&used.unwrap_err(), &["no rows"]);
         Ok(())
     });

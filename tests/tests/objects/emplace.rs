@@ -42,7 +42,10 @@ fn read(queue: &Queue, counts: &Buffer<AtomicU32>) -> Result<Vec<u32>> {
 fn one_object_is_constructed_from_device_data() {
     on_every_queue(|queue| {
         let parts = queue.upload("parts", &[1u64, 2, 3])?;
-        let object: DeviceBox<dyn Valued> = queue.emplace("sum", (&parts, 10u64), |(parts, k)| Plain(k * parts.iter().sum::<u64>()))?;
+        let object: DeviceBox<dyn Valued> =
+            queue.emplace("sum", (&parts, 10u64), |(parts, k)| {
+                Plain(k * parts.iter().sum::<u64>())
+            })?;
         assert_eq!(values_of(queue, 1, &object)?, [60]);
         Ok(())
     });
@@ -54,12 +57,15 @@ fn storage_drops_only_what_was_constructed_in_it() {
         let counts = queue.zeros::<AtomicU32>("counts", 1)?;
         drop(Uninit::<Tally>::new(queue, "never used")?);
         // SAFETY: `read` waits for the drop.
-        let object: DeviceBox<Tally> = Uninit::new(queue, "used")?.emplace(queue, &counts, |counts| unsafe { Tally::new(&counts[0]) })?;
+        let object: DeviceBox<Tally> =
+            Uninit::new(queue, "used")?
+                .emplace(queue, &counts, |counts| unsafe { Tally::new(&counts[0]) })?;
         assert_eq!(read(queue, &counts)?, [1]);
         drop(object);
         assert_eq!(read(queue, &counts)?, [101]);
 
-        let written: DeviceBox<dyn Valued> = Uninit::new(queue, "written")?.write(queue, Plain(4))?;
+        let written: DeviceBox<dyn Valued> =
+            Uninit::new(queue, "written")?.write(queue, Plain(4))?;
         assert_eq!(values_of(queue, 1, &written)?, [4]);
         Ok(())
     });
@@ -76,7 +82,10 @@ fn many_objects_of_several_types_keep_their_order() {
         objects.emplace(queue, 0, (), |_, ()| Plain(0))?;
         objects.emplace(queue, 2, 50u64, |i, base| Plain(base + i as u64))?;
         objects.replace(queue, 3, Plain(7))?;
-        assert_eq!(values_of(queue, 1005, &objects)?, [&[0, 1, 2, 7][..], &[1; 999], &[50, 51]].concat());
+        assert_eq!(
+            values_of(queue, 1005, &objects)?,
+            [&[0, 1, 2, 7][..], &[1; 999], &[50, 51]].concat()
+        );
         drop(objects);
         assert_eq!(read(queue, &counts)?, [101; 1000]);
         Ok(())

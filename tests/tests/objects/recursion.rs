@@ -21,7 +21,8 @@ impl<S: Readable> Valued for Wrapper<S> {
 
 fn chain(queue: &Queue, length: usize) -> Result<DeviceBox<dyn Valued>> {
     let end = queue.copy_to_device("end", Plain(0))?;
-    (0..length).try_fold(end, |inner, turn| queue.copy_to_device("wrapper", Wrapper { turn, inner }))
+    (0..length)
+        .try_fold(end, |inner, turn| queue.copy_to_device("wrapper", Wrapper { turn, inner }))
 }
 
 #[test]

@@ -23,7 +23,8 @@ impl Forest<'_> {
         let (queue, number) = (self.queue, self.made);
         self.made += 1;
         let (mut node, mut children) = (Node::new(number, &self.ledger), Vec::new());
-        let wants = |forest: &mut Self| depth > 0 && forest.made < MOST - 20 && forest.dice.below(3) > 0;
+        let wants =
+            |forest: &mut Self| depth > 0 && forest.made < MOST - 20 && forest.dice.below(3) > 0;
         if wants(self) {
             let (child, number, value) = self.node(depth - 1)?;
             node.only = Some(queue.copy_to_device("only", child)?);
@@ -35,7 +36,8 @@ impl Forest<'_> {
                     let (child, number, value) = self.node(0)?;
                     self.shared.push((DeviceArc::new(queue, "shared", child)?, number, value));
                 }
-                let (child, number, value) = self.shared[self.dice.below(self.shared.len())].clone();
+                let (child, number, value) =
+                    self.shared[self.dice.below(self.shared.len())].clone();
                 *slot = Some(child);
                 children.push((number, value));
             }
@@ -60,7 +62,8 @@ fn random_trees_keep_their_values_and_drop_once_parents_first() {
     on_every_queue(|queue| {
         for seed in 0..8 {
             let ledger = Ledger::new(queue, MOST)?;
-            let mut forest = Forest { queue, dice: Dice(seed), ledger, made: 0, edges: vec![], shared: vec![] };
+            let mut forest =
+                Forest { queue, dice: Dice(seed), ledger, made: 0, edges: vec![], shared: vec![] };
             let mut roots = Vec::new();
             for _ in 0..2 {
                 let (root, _, value) = forest.node(3)?;
@@ -90,14 +93,18 @@ fn a_deep_copy_keeps_sharing_and_is_apart_from_its_source() {
         let shared = DeviceArc::<dyn Valued>::new(queue, "shared", counted(1, &ledger))?;
         let mut node = Node::new(0, &ledger);
         node.shared = [Some(shared.clone()), Some(shared)];
-        node.only = Some(queue.copy_to_device("table", Table { rows: queue.upload("rows", &[5])? })?);
+        node.only =
+            Some(queue.copy_to_device("table", Table { rows: queue.upload("rows", &[5])? })?);
         let mut source: DeviceBox<dyn Valued> = queue.copy_to_device("node", node)?;
         add(queue, 1, 10, &mut source)?;
         let copy = source.deep_copy::<Device>(queue)?;
         add(queue, 1, 100, &mut source)?;
         assert_eq!([values_of(queue, 1, &copy)?, values_of(queue, 1, &source)?], [[17], [117]]);
 
-        let Node { shared: [Some(first), Some(second)], .. } = &copy.download::<Node>(queue)? else { panic!() };
+        let Node { shared: [Some(first), Some(second)], .. } = &copy.download::<Node>(queue)?
+        else {
+            panic!()
+        };
         assert!(DeviceArc::ptr_eq(first, second));
         Ok(())
     });
@@ -131,12 +138,17 @@ fn swap_and_replace(#[each] expression: &mut Expression) {
 #[test]
 fn one_impl_serves_a_recursive_enum_on_host_and_device() {
     on_every_queue(|queue| {
-        let look = Expression::Look { table: queue.upload_in::<_, Host>("table", &[1, 2, 3])?, at: 2 };
-        let parts = [DeviceBox::new(queue, "a", Expression::Constant(Plain(10)))?, DeviceBox::new(queue, "b", look)?];
+        let look =
+            Expression::Look { table: queue.upload_in::<_, Host>("table", &[1, 2, 3])?, at: 2 };
+        let parts = [
+            DeviceBox::new(queue, "a", Expression::Constant(Plain(10)))?,
+            DeviceBox::new(queue, "b", look)?,
+        ];
         let on_host = Expression::Sum(parts);
         assert_eq!(on_host.value(), 13);
 
-        let mut boxed: DeviceBox<Expression> = queue.copy_to_device("sum", on_host.deep_copy::<Device>(queue)?)?;
+        let mut boxed: DeviceBox<Expression> =
+            queue.copy_to_device("sum", on_host.deep_copy::<Device>(queue)?)?;
         swap_and_replace(queue, 1, &mut boxed)?;
         assert_eq!(boxed.download::<Expression>(queue)?.value(), 1003);
         assert_eq!(values_of(queue, 1, &boxed.upcast::<dyn Valued>())?, [1003]);

@@ -10,10 +10,14 @@ fn data_of_every_size_comes_back() {
         // Around the sizes at which a GPU copy changes its route.
         for len in [0, 1, 7, 47, 48, 49, 2048, 2049, 1 << 20, (5 << 20) + 3] {
             let mut dice = Dice(len as u64);
-            let mut values = [dice.bits().to_le_bytes(), dice.bits().to_le_bytes()].concat()[..13].repeat(len / 13 + 1);
+            let mut values = [dice.bits().to_le_bytes(), dice.bits().to_le_bytes()].concat()[..13]
+                .repeat(len / 13 + 1);
             values.truncate(len);
             assert!(queue.download(&queue.upload("bytes", &values)?)? == values, "{len} bytes");
-            assert!(queue.download(&queue.zeros::<u8>("zeros", len)?)? == vec![0; len], "{len} zeros");
+            assert!(
+                queue.download(&queue.zeros::<u8>("zeros", len)?)? == vec![0; len],
+                "{len} zeros"
+            );
         }
         Ok(())
     });
@@ -44,9 +48,15 @@ fn over_aligned_and_empty_elements_work() {
     on_every_queue(|queue| {
         let mut addresses = queue.zeros::<usize>("addresses", 2)?;
         let pages = queue.upload("pages", &[Page(1), Page(2)])?;
-        queue.for_each("addresses", 2, (each(&pages), each(&mut addresses)), |_, (page, out)| {
-            *out = std::hint::black_box(std::ptr::from_ref(page).addr()) % 4096 + usize::from(page.0);
-        })?;
+        queue.for_each(
+            "addresses",
+            2,
+            (each(&pages), each(&mut addresses)),
+            |_, (page, out)| {
+                *out = std::hint::black_box(std::ptr::from_ref(page).addr()) % 4096
+                    + usize::from(page.0);
+            },
+        )?;
         assert_eq!(queue.download(&addresses)?, [1, 2]);
         assert_eq!(queue.download(&queue.zeros::<()>("units", 5)?)?.len(), 5);
         Ok(())
@@ -56,8 +66,12 @@ fn over_aligned_and_empty_elements_work() {
 #[test]
 fn bad_lengths_and_ranges_name_the_buffer() {
     on_every_queue(|queue| {
-        let (mut short, long) = (queue.upload("short", &[1, 2])?, queue.upload("long", &[1, 2, 3])?);
-        assert_mentions(&queue.copy(&mut short, &long).unwrap_err(), &["\"short\"", "\"long\"", "3", "2"]);
+        let (mut short, long) =
+            (queue.upload("short", &[1, 2])?, queue.upload("long", &[1, 2, 3])?);
+        assert_mentions(
+            &queue.copy(&mut short, &long).unwrap_err(),
+            &["\"short\"", "\"long\"", "3", "2"],
+        );
         assert_mentions(&long.slice(2..4).unwrap_err(), &["2..4", "\"long\"", "3 elements"]);
         assert_eq!(long.slice(..=usize::MAX).unwrap_err().kind(), ErrorKind::InvalidArgument);
         assert_eq!(queue.download(&short)?, [1, 2]);

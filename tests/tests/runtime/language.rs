@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Add, Mul};
 
 #[device_polymorphic]
-trait Named: Debug + Send {
+pub(crate) trait Named: Debug + Send {
     fn code(&self) -> u32;
 }
 

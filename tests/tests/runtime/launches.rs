@@ -33,14 +33,18 @@ fn check_grid<const N: usize>(queue: &Queue, dice: &mut Dice) -> Result<()>
 where
     [std::ops::Range<usize>; N]: polykern::Extent<Index = [usize; N]>,
 {
-    let ranges = [(); N].map(|()| dice.below(1 << 40)).map(|start| start..start + 1 + dice.below(5));
+    let ranges =
+        [(); N].map(|()| dice.below(1 << 40)).map(|start| start..start + 1 + dice.below(5));
     let mut expected = vec![[0; N]];
     for (axis, range) in ranges.iter().enumerate() {
         let set = |mut index: [usize; N], at| {
             index[axis] = at;
             index
         };
-        expected = expected.iter().flat_map(|&index| range.clone().map(move |at| set(index, at))).collect();
+        expected = expected
+            .iter()
+            .flat_map(|&index| range.clone().map(move |at| set(index, at)))
+            .collect();
     }
     let mut out = queue.zeros("out", expected.len())?;
     coordinates(queue, ranges, &mut out)?;
@@ -111,7 +115,9 @@ fn atomics_are_shared_by_all_items() {
     on_every_queue(|queue| {
         let bins = queue.zeros::<AtomicU32>("bins", 3)?;
         queue.for_each("count", 3001, &bins, |i, bins| _ = bins[i % 3].fetch_add(1, Relaxed))?;
-        assert!(queue.download(&bins)?.into_iter().map(AtomicU32::into_inner).eq([1001, 1000, 1000]));
+        assert!(
+            queue.download(&bins)?.into_iter().map(AtomicU32::into_inner).eq([1001, 1000, 1000])
+        );
 
         let copied = queue.for_each("lost", 1, &AtomicU32::new(0), |_, n| n.store(1, Relaxed));
         assert_mentions(&copied.unwrap_err(), &["atomics", "DeviceBox"]);

@@ -1,7 +1,7 @@
 //! Data that crosses queues and threads.
 
-use polykern::prelude::*;
 use polykern::Result;
+use polykern::prelude::*;
 use polykern_tests::{Dice, asynchronous, dawdle, delay};
 
 #[kernel]
@@ -41,7 +41,8 @@ fn freed_memory_is_not_reused_under_a_reader() -> Result<()> {
         slow_copy(&b, 2, &data, &mut seen)?;
         let _reader = (!drop_reader).then_some(b);
         drop(data);
-        let others: Vec<_> = (0..20).map(|_| a.upload("other", &[7u32, 7])).collect::<Result<_>>()?;
+        let others: Vec<_> =
+            (0..20).map(|_| a.upload("other", &[7u32, 7])).collect::<Result<_>>()?;
         assert_eq!(a.download(&others[0])?, [7, 7]);
         assert_eq!(a.download(&seen)?, [1, 2]);
     }
@@ -67,7 +68,8 @@ fn fresh_threads_allocate_launch_and_drop() -> Result<()> {
         std::thread::scope(|scope| scope.spawn(step).join().unwrap())
     }
     let queue = elsewhere(asynchronous);
-    let (from, mut to) = elsewhere(|| Result::<_>::Ok((queue.upload("from", &[3])?, queue.zeros("to", 1)?)))?;
+    let (from, mut to) =
+        elsewhere(|| Result::<_>::Ok((queue.upload("from", &[3])?, queue.zeros("to", 1)?)))?;
     elsewhere(|| mix(&queue, 1, &from, 0, &mut to))?;
     elsewhere(move || drop(from));
     assert_eq!(elsewhere(|| queue.download(&to))?, [3]);
@@ -83,7 +85,8 @@ fn random_work_on_shared_queues_matches_a_sequential_model() {
     let run = |seed| -> Result<()> {
         let mut dice = Dice(seed);
         let mut model = [0; 4];
-        let mut buffers: Vec<_> = (0..4).map(|_| queues[0].zeros::<u32>("data", 64)).collect::<Result<_>>()?;
+        let mut buffers: Vec<_> =
+            (0..4).map(|_| queues[0].zeros::<u32>("data", 64)).collect::<Result<_>>()?;
         for step in 0..300 {
             let (queue, to) = (&queues[dice.below(3)], dice.below(4));
             let from = (to + 1 + dice.below(3)) % 4;
@@ -92,9 +95,14 @@ fn random_work_on_shared_queues_matches_a_sequential_model() {
                 0 => queue.upload("new", &[step; 64]).map(|new| *target = new).map(|()| step)?,
                 1 => queue.upload_into(target, &[step; 64]).map(|()| step)?,
                 2 => queue.copy(target, source).map(|()| model[from])?,
-                3 => mix(queue, 64, &shared, step, target).map(|()| model[to].wrapping_mul(31).wrapping_add(11 ^ step))?,
-                4 => queue.download(target).map(|got| assert_eq!(got, [model[to]; 64])).map(|()| model[to])?,
-                _ => mix(queue, 64, source, step, target).map(|()| model[to].wrapping_mul(31).wrapping_add(model[from] ^ step))?,
+                3 => mix(queue, 64, &shared, step, target)
+                    .map(|()| model[to].wrapping_mul(31).wrapping_add(11 ^ step))?,
+                4 => queue
+                    .download(target)
+                    .map(|got| assert_eq!(got, [model[to]; 64]))
+                    .map(|()| model[to])?,
+                _ => mix(queue, 64, source, step, target)
+                    .map(|()| model[to].wrapping_mul(31).wrapping_add(model[from] ^ step))?,
             };
         }
         for (buffer, expected) in buffers.iter().zip(model) {

@@ -25,7 +25,10 @@ fn the_error_has_kernel_index_message_and_place() {
         let error = failure(queue, halve(queue, 1000, &queue.upload("in", &values)?, &mut out));
         let panic = error.panic().expect("a panic");
         assert_eq!(error.kind(), ErrorKind::Panic);
-        assert_eq!((&*panic.kernel, panic.index, &*panic.message), ("halve", Some(777), "-3 is odd"));
+        assert_eq!(
+            (&*panic.kernel, panic.index, &*panic.message),
+            ("halve", Some(777), "-3 is odd")
+        );
         assert_eq!((&*panic.file, panic.line), (file!(), ASSERT_LINE));
         Ok(())
     });
@@ -34,8 +37,10 @@ fn the_error_has_kernel_index_message_and_place() {
 #[test]
 fn a_bounds_check_gives_length_and_index() {
     on_every_queue(|queue| {
-        let (table, indices) = (queue.upload("table", &[1, 2, 3])?, queue.upload("indices", &[0, 7])?);
-        let error = failure(queue, gather(queue, 10..12, &table, &indices, &mut queue.zeros("out", 2)?));
+        let (table, indices) =
+            (queue.upload("table", &[1, 2, 3])?, queue.upload("indices", &[0, 7])?);
+        let error =
+            failure(queue, gather(queue, 10..12, &table, &indices, &mut queue.zeros("out", 2)?));
         assert_mentions(&error, &["`gather`", "at index 11", "the len is 3 but the index is 7"]);
         Ok(())
     });
@@ -81,7 +86,8 @@ fn skipped_or_refused(submitted: Result<()>, read: impl FnOnce() -> Result<Vec<i
 fn queued_dependants_skip_on_any_queue_and_the_rest_run() -> Result<()> {
     let (a, b) = (asynchronous(), asynchronous());
     let (odd, even) = (a.upload("odd", &[1])?, a.upload("even", &[8])?);
-    let [mut first, mut second, mut copied, mut apart] = [(); 4].map(|()| a.upload("step", &[16]).unwrap());
+    let [mut first, mut second, mut copied, mut apart] =
+        [(); 4].map(|()| a.upload("step", &[16]).unwrap());
     (0..3).try_for_each(|_| delay(&a, 1, 1))?;
     halve(&a, 1, &odd, &mut first)?;
     let (launched, copy) = (halve(&b, 1, &first, &mut second), a.copy(&mut copied, &first));
@@ -101,7 +107,10 @@ fn poison_reaches_every_output_of_a_long_list() {
     on_every_queue(|queue| {
         let mut outs = [(); 10].map(|()| queue.zeros::<u8>("out", 1).unwrap());
         let [a, b, c, d, e, f, g, h, i, j] = outs.each_mut().map(each);
-        failure(queue, queue.for_each("many", 1, (a, b, c, d, e, f, g, h, i, j), |_, _| panic!("no")));
+        failure(
+            queue,
+            queue.for_each("many", 1, (a, b, c, d, e, f, g, h, i, j), |_, _| panic!("no")),
+        );
         assert!(outs.iter().all(|out| queue.download(out).is_err()));
         Ok(())
     });

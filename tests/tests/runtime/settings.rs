@@ -31,7 +31,11 @@ fn the_variable_chooses_the_back_end() {
     if std::env::var_os(CHILD).is_some() {
         return println!("got {:?}", Queue::from_env().map(|queue| queue.backend()));
     }
-    let cases = [("SERIAL ", "got Ok(Serial)"), ("threads", "got Ok(Threads)"), ("tpu", "POLYKERN_BACKEND is \"tpu\"; use serial")];
+    let cases = [
+        ("SERIAL ", "got Ok(Serial)"),
+        ("threads", "got Ok(Threads)"),
+        ("tpu", "POLYKERN_BACKEND is \"tpu\"; use serial"),
+    ];
     for (value, expected) in cases {
         let output = Command::new(std::env::current_exe().unwrap())
             .args(["--nocapture", "the_variable_chooses_the_back_end"])
