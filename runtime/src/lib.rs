@@ -52,6 +52,7 @@ mod launch;
 pub mod math;
 mod object;
 mod order;
+pub mod pattern;
 mod queue;
 pub mod random;
 mod resource;
