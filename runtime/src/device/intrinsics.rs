@@ -38,6 +38,12 @@ device_intrinsics! {
     fn barrier();
     /// As [`barrier`]; returns whether any thread passed a value other than 0.
     fn barrier_any(value: u32) -> u32;
+    /// As [`barrier`]; returns how many threads arrived.
+    fn barrier_count() -> u32;
+    /// Pauses this thread for about this long: `nanosleep`.
+    fn sleep(nanoseconds: u32);
+    /// `word`, with any value in place of its uninitialised bytes: `freeze`.
+    fn freeze(word: std::mem::MaybeUninit<u32>) -> u32;
     /// Waits for the lanes in `mask`: `bar.warp.sync`.
     fn warp_barrier(mask: u32);
     /// `value` of lane `lane`: `shfl.sync.idx`.

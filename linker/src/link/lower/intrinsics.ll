@@ -37,6 +37,23 @@ define linkonce_odr i32 @__polykern_barrier_any(i32 %value) convergent {
   ret i32 %any
 }
 
+define linkonce_odr i32 @__polykern_barrier_count() convergent {
+  %count = call i32 asm sideeffect
+    "{ .reg .pred p; setp.eq.u32 p, 0, 0; barrier.red.popc.u32 $0, 0, p; }",
+    "=r,~{memory}"() convergent nounwind
+  ret i32 %count
+}
+
+define linkonce_odr void @__polykern_sleep(i32 %nanoseconds) {
+  call void asm sideeffect "nanosleep.u32 $0;", "r"(i32 %nanoseconds) nounwind
+  ret void
+}
+
+define linkonce_odr i32 @__polykern_freeze(i32 %word) {
+  %frozen = freeze i32 %word
+  ret i32 %frozen
+}
+
 define linkonce_odr void @__polykern_warp_barrier(i32 %mask) convergent {
   call void asm sideeffect "bar.warp.sync $0;", "r,~{memory}"(i32 %mask) convergent nounwind
   ret void
