@@ -78,6 +78,14 @@ pub fn build_device_code(flags: &[String]) -> bool {
     flags.iter().any(|flag| flag.contains(CC_OPTION))
 }
 
+/// Whether `flags` ask for LTO across crates, thin or fat.
+pub fn ask_for_lto(flags: &[String]) -> bool {
+    let is_thin = |flag: &String| {
+        ["", "-C", "--codegen="].iter().any(|start| flag.strip_prefix(start) == Some("lto=thin"))
+    };
+    flags.iter().any(is_thin) || sift(flags).fat_lto
+}
+
 /// The user's flags, parted into what stays and what we replace.
 #[derive(Debug, Default, PartialEq)]
 pub struct Sifted {

@@ -65,8 +65,14 @@ impl Line {
 
     /// The profile's optimisation level, as the LTO level that rustc asks for.
     pub fn opt_level(&self) -> Option<&str> {
-        let mut options = self.words.iter().flat_map(|word| word.split(','));
-        options.find_map(|option| option.strip_prefix("-plugin-opt=O"))
+        self.code_options().find_map(|option| option.strip_prefix("-plugin-opt=O"))
+    }
+
+    /// The options that tell lld how to compile bitcode.
+    pub fn code_options(&self) -> impl Iterator<Item = &str> {
+        let for_lld = self.words.iter().filter_map(|word| word.strip_prefix("-Wl,"));
+        let options = for_lld.flat_map(|word| word.split(','));
+        options.filter(|option| option.starts_with("-plugin-opt=") || option.starts_with("--lto-"))
     }
 
     /// The words as a response file.

@@ -1,6 +1,7 @@
 //! The tool as rustc's linker: builds the device code, then links the host program with it.
 
 mod dep_info;
+mod libraries;
 mod line;
 mod timings;
 
@@ -65,7 +66,8 @@ pub fn link(mut line: Line) -> Result<ExitCode> {
 /// Has the toolchain's lld compile the host's bitcode: another linker may not read it.
 fn use_lld(line: &mut Line, sysroot: &Path, cache: Option<PathBuf>) {
     line.words.retain(|word| !word.starts_with("-fuse-ld=") && !word.starts_with("--ld-path="));
-    if let Some(folder) = toolchain::lld_folder(sysroot) {
+    let folder = toolchain::lld_folder(sysroot);
+    if let Some(folder) = &folder {
         line.words.insert(0, format!("-B{}", folder.display()));
     }
     line.words.push("-fuse-ld=lld".into());
@@ -73,6 +75,7 @@ fn use_lld(line: &mut Line, sysroot: &Path, cache: Option<PathBuf>) {
     if let Some(level @ ("0" | "1")) = line.opt_level() {
         line.words.push(format!("-Wl,--lto-CGO{level}"));
     }
+    libraries::precompile(line, &folder.unwrap_or_default().join("ld.lld"));
     if let Some(cache) = cache {
         line.words.extend([
             "-Xlinker".into(),

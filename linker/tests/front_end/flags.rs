@@ -51,6 +51,21 @@ fn fat_lto_becomes_thin_and_says_so_once() {
 }
 
 #[test]
+fn libraries_are_compiled_by_themselves_unless_the_profile_asks_for_lto() {
+    let project = Project::new();
+    let objects = || {
+        let targets = project.path("target").read_dir().unwrap().flatten();
+        let folders =
+            targets.filter_map(|t| t.path().join("release/polykern-objects").read_dir().ok());
+        folders.flatten().flatten().filter(|f| f.path().extension() == Some("o".as_ref())).count()
+    };
+    project.tool("run --release --config profile.release.lto='thin'").passes().with(VALUE);
+    assert_eq!(objects(), 0);
+    project.tool("run --release").passes().with(VALUE);
+    assert_eq!(objects(), 3);
+}
+
+#[test]
 fn build_scripts_are_built_as_usual() {
     let project = Project::new();
     project.write("build.rs", r#"fn main() { println!("cargo::rustc-cfg=flag") }"#);

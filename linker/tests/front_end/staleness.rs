@@ -22,6 +22,16 @@ fn each_change_arrives() {
 }
 
 #[test]
+fn a_change_to_a_librarys_host_code_arrives() {
+    let project = Project::new();
+    project.write("src/main.rs", r#"fn main() { print!("{}", fixture::word()) }"#);
+    for word in ["first word", "second word"] {
+        project.write("src/lib.rs", &format!("pub fn word() -> &'static str {{ {word:?} }}"));
+        project.tool("run").passes().with(word);
+    }
+}
+
+#[test]
 fn another_tool_at_the_same_path_links_again() {
     let project = Project::new();
     let tool = project.copy_program(TOOL.as_ref(), "the tool");
