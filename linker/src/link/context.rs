@@ -51,9 +51,11 @@ pub fn thread(module: &Module, kernels: &[Value]) {
 }
 
 /// Gives recursive functions a record's place as their last parameter, and returns them.
-fn pass_records(module: &Module, fields: &[Field]) -> HashSet<Value> {
+fn pass_records(module: &Module, fields: &[Field; 3]) -> HashSet<Value> {
     let setters: HashSet<_> = module.calls_of(SET_ITEM).into_iter().map(Value::function).collect();
-    let mut recursive = CallGraph::new(module).cycles().concat();
+    let graph = CallGraph::new(module);
+    let mut recursive = graph.cycles().concat();
+    let within_recursion: HashSet<_> = graph.reachable(&recursive).into_iter().collect();
     recursive.retain(|function| !setters.contains(function));
     let widened: Vec<_> = recursive.iter().map(|&old| widen(module, old, Type::int(32))).collect();
     let with_record: HashSet<_> = widened.iter().copied().collect();
@@ -67,6 +69,11 @@ fn pass_records(module: &Module, fields: &[Field]) -> HashSet<Value> {
         let record = *records.entry(caller).or_insert_with(make);
         for field in fields {
             at.store(at.call(field.getter, &[]), at.offset(record, field.offset));
+        }
+        // The frames above the outermost recursion are the margin's, and cost it nothing.
+        if !within_recursion.contains(&caller) {
+            let [limit, header, _] = fields;
+            at.store(stack_limit(&at, at.call(header.getter, &[])), at.offset(record, limit.offset));
         }
         let local = at.cast(Opcode::SpaceCast, record, Type::pointer_in(LOCAL_SPACE));
         at.cast(Opcode::PointerToInt, local, Type::int(32))

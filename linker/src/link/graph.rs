@@ -25,9 +25,10 @@ impl CallGraph {
         &self.callees[&function]
     }
 
-    /// `start` and all that it may call, nearest first.
-    pub fn reachable(&self, start: Value) -> Vec<Value> {
-        let (mut found, mut seen, mut next) = (vec![start], HashSet::from([start]), 0);
+    /// `starts` and all that they may call, nearest first.
+    pub fn reachable(&self, starts: &[Value]) -> Vec<Value> {
+        let (mut found, mut next) = (starts.to_vec(), 0);
+        let mut seen: HashSet<_> = starts.iter().copied().collect();
         while let Some(&function) = found.get(next) {
             found.extend(self.callees(function).iter().filter(|callee| seen.insert(**callee)));
             next += 1;

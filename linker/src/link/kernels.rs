@@ -61,7 +61,7 @@ pub fn needs(module: &Module, records: &Records, recursive: &HashSet<String>) ->
     let malloc = module.get("malloc");
     let needs = |kernel: Value| Needs {
         stack_margin: if recursive.contains(&kernel.name()) { margins[&kernel] } else { 0 },
-        heap: malloc.is_some_and(|malloc| graph.reachable(kernel).contains(&malloc)),
+        heap: malloc.is_some_and(|malloc| graph.reachable(&[kernel]).contains(&malloc)),
     };
     functions(module, records).into_iter().map(needs).collect()
 }

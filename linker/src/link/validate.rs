@@ -43,7 +43,7 @@ pub fn check(module: &Module, records: &Records, dispatched: HashSet<String>) ->
     let mut faults: HashMap<Value, Vec<(Value, Fault)>> = HashMap::new();
     let (mut list, mut variables) = (Vec::new(), HashMap::new());
     for (kernel, record) in records.kernels.iter().enumerate() {
-        for function in graph.reachable(module.get(&record.symbol)?) {
+        for function in graph.reachable(&[module.get(&record.symbol)?]) {
             let found =
                 faults.entry(function).or_insert_with(|| faults_in(function, &mut variables));
             let refusal =
