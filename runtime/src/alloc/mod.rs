@@ -1,70 +1,88 @@
 //! Where a queue's memory comes from.
+//!
+//! Every buffer, object and collection takes its memory from the [`Allocator`] of
+//! the queue that makes it. [`Direct`] is the source, and each of the others adds
+//! one behaviour to any upstream allocator.
+//!
+//! ```
+//! use polykern::alloc::{Caching, Direct};
+//!
+//! let queue = polykern::Queue::from_env()?;
+//! queue.set_allocator(Caching::new(Direct));
+//! let numbers = queue.zeros::<f64>("numbers", 100)?;
+//! # polykern::Result::Ok(())
+//! ```
 
+mod any;
+mod block;
 mod caching;
+mod default;
 mod direct;
+mod host;
+mod queue;
+mod request;
 
+pub use any::AnyAllocator;
+pub use block::Block;
 pub use caching::Caching;
-pub use direct::Direct;
+pub use direct::{Allocation, Direct};
+pub use request::Request;
 
-use crate::order::Fence;
-use crate::space::Place;
-use crate::{Queue, Result, SpaceKind};
-use std::alloc::Layout;
-use std::ptr::NonNull;
-use std::sync::{Arc, LazyLock};
+pub(crate) use default::at_exit;
+pub(crate) use queue::Slot;
+
+use crate::{Error, ErrorKind, Result};
+use std::sync::Arc;
 
 /// A stream-ordered source of memory.
 ///
-/// # Safety
-/// A block from `allocate` is in the request's space, on its queue's device, and
-/// at least as large and as aligned as its layout. Once the work that the block
-/// waits for has ended, nothing else uses it until it is deallocated.
-pub unsafe trait Allocator: Send + Sync + 'static {
-    /// Memory for `request`. It does not wait for the device.
+/// A [`Block`] knows the work that still uses it and the way back to where it came
+/// from. So an allocator never waits for a device, needs no `unsafe` unless it has
+/// a source of its own, and may be dropped before its blocks are.
+///
+/// ```
+/// use polykern::alloc::{Allocator, Block, Direct, Request};
+///
+/// struct Logging<A>(A);
+///
+/// impl<A: Allocator> Allocator for Logging<A> {
+///     fn allocate(&self, request: &Request<'_>) -> polykern::Result<Block> {
+///         let label = request.label().to_owned();
+///         println!("{label} takes {} bytes", request.layout().size());
+///         Ok(self.0.allocate(request)?.on_free(move |_| println!("{label} is free")))
+///     }
+/// }
+///
+/// polykern::Queue::from_env()?.set_allocator(Logging(Direct));
+/// # polykern::Result::Ok(())
+/// ```
+pub trait Allocator: Send + Sync + 'static {
+    /// Memory for `request`: empty, or if the request has [data](Request::data),
+    /// a [shared](Block::is_shared) block that holds it already. The caller copies
+    /// the data into any other block.
+    ///
+    /// The queue refuses a block that is too small, misaligned or in another space.
     fn allocate(&self, request: &Request<'_>) -> Result<Block>;
 
-    /// Takes a block back. Work that uses it may still be running.
-    ///
-    /// # Safety
-    /// The block came from this allocator, and waits for every use of it.
-    unsafe fn deallocate(&self, block: Block);
+    /// Gives back the memory that this allocator and its upstream keep unused.
+    fn trim(&self) {}
 }
 
-/// What an [`Allocator`] is asked for.
-#[derive(Clone, Copy)]
-#[non_exhaustive]
-pub struct Request<'a> {
-    /// The name that the user gave the data.
-    pub label: &'a str,
-    /// The size, which is never zero, and the alignment.
-    pub layout: Layout,
-    /// The memory space.
-    pub space: SpaceKind,
-    /// The queue that will use the memory first.
-    pub queue: &'a Queue,
-}
+/// Lets a program keep a handle to an allocator that it gives to a queue.
+impl<A: Allocator + ?Sized> Allocator for Arc<A> {
+    fn allocate(&self, request: &Request<'_>) -> Result<Block> {
+        A::allocate(self, request)
+    }
 
-impl Request<'_> {
-    pub(crate) fn place(&self) -> Place {
-        self.queue.place(self.space)
+    fn trim(&self) {
+        A::trim(self);
     }
 }
 
-/// Memory from an [`Allocator`], with the work that must end before its next use.
-pub struct Block {
-    pub(crate) ptr: NonNull<u8>,
-    pub(crate) layout: Layout,
-    pub(crate) place: Place,
-    pub(crate) fence: Fence,
+fn exhausted(text: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::OutOfMemory, text)
 }
 
-// SAFETY: a block owns its memory, and gives no access to it.
-unsafe impl Send for Block {}
-// SAFETY: as above.
-unsafe impl Sync for Block {}
-
-/// What a new queue allocates from: one cache for the whole process.
-pub(crate) fn default_allocator() -> Arc<dyn Allocator> {
-    static DEFAULT: LazyLock<Arc<dyn Allocator>> = LazyLock::new(|| Arc::new(Caching::new(Direct)));
-    DEFAULT.clone()
+fn is_exhausted<T>(result: &Result<T>) -> bool {
+    result.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory)
 }

@@ -77,6 +77,7 @@ pub(crate) fn stop_at_exit() {
         let is_reactor = |thread: &Thread| thread.id() == thread::current().id();
         if !THREAD.get().and_then(Option::as_ref).is_some_and(is_reactor) {
             *STOPPED.lock() = true;
+            crate::alloc::at_exit();
         }
     }
     static REGISTER: Once = Once::new();

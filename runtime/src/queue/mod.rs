@@ -5,11 +5,10 @@ mod transfer;
 
 pub(crate) use transfer::Span;
 
-use crate::alloc::{self, Allocator, Request};
+use crate::alloc::{Allocator, Slot};
 use crate::order::Timeline;
-use crate::resource::{Memory, Owner, Resource};
+use crate::resource::{Owner, Resource};
 use crate::space::Place;
-use crate::sync::Mutex;
 use crate::{Backend, Error, ErrorKind, Result, SpaceKind};
 use std::alloc::Layout;
 use std::fmt;
@@ -29,11 +28,10 @@ use std::sync::Arc;
 /// # polykern::Result::Ok(())
 /// ```
 #[derive(Clone)]
-pub struct Queue(Arc<Shared>);
+pub struct Queue(Arc<Shared>, Slot);
 
 struct Shared {
     timeline: Arc<Timeline>,
-    allocator: Mutex<Arc<dyn Allocator>>,
 }
 
 /// Whether a queue's operations have ended when they return.
@@ -64,7 +62,7 @@ impl Queue {
     pub fn with_kind(backend: Backend, kind: QueueKind) -> Result<Self> {
         crate::debug::check()?;
         let timeline = Timeline::new(backend, kind == QueueKind::Blocking)?;
-        Ok(Self(Arc::new(Shared { timeline, allocator: Mutex::new(alloc::default_allocator()) })))
+        Ok(Self(Arc::new(Shared { timeline }), Slot::with_default()?))
     }
 
     /// A queue on one CPU thread.
@@ -86,7 +84,7 @@ impl Queue {
     /// side by side.
     pub fn sibling(&self) -> Result<Self> {
         let sibling = Self::with_kind(self.backend(), self.kind())?;
-        *sibling.0.allocator.lock() = self.0.allocator.lock().clone();
+        sibling.set_allocator(self.allocator());
         Ok(sibling)
     }
 
@@ -116,11 +114,15 @@ impl Queue {
             .map_or(Ok(()), |gpu| gpu.bind().and_then(|()| gpu.module.grow_stack(bytes)))
     }
 
-    /// Makes later allocations come from `allocator`. Earlier ones still return
-    /// to where they came from.
-    pub fn set_allocator(&self, allocator: impl Allocator) {
-        let previous = std::mem::replace(&mut *self.0.allocator.lock(), Arc::new(allocator));
-        drop(previous);
+    /// This same queue, through a handle that allocates from `allocator`. Other
+    /// handles keep their allocator.
+    pub fn with_allocator(&self, allocator: impl Allocator) -> Self {
+        Self(self.0.clone(), Slot::new(allocator))
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self) -> &Slot {
+        &self.1
     }
 
     #[inline]
@@ -131,33 +133,6 @@ impl Queue {
     /// Where this queue's allocations in `kind` really are.
     pub(crate) fn place(&self, kind: SpaceKind) -> Place {
         Place { kind, gpu: self.timeline().gpu().filter(|_| kind != SpaceKind::Host) }
-    }
-
-    /// Uninitialised memory, ordered after the work in its fence.
-    #[track_caller]
-    pub(crate) fn allocate_memory(
-        &self,
-        label: &str,
-        space: SpaceKind,
-        layout: Layout,
-    ) -> Result<Memory> {
-        let allocator = self.0.allocator.lock().clone();
-        let asked = layout.size();
-        // Every allocation has an address of its own.
-        let layout = Layout::from_size_align(asked.max(1), layout.align()).unwrap_or(layout);
-        let block = allocator.allocate(&Request { label, layout, space, queue: self }).map_err(
-            |error| {
-                error.context(format_args!(
-                    "cannot allocate {asked} bytes of {} for {label:?}",
-                    self.place(space)
-                ))
-            },
-        )?;
-        // Nothing orders the uses of host memory.
-        let ready = if space == SpaceKind::Host { block.fence.wait() } else { Ok(()) };
-        // SAFETY: the block came from this allocator.
-        let memory = unsafe { Memory::new(block, allocator) };
-        ready.map(|()| memory)
     }
 
     /// An uninitialised resource, and its address.

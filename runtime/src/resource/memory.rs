@@ -1,26 +1,24 @@
-//! A block that returns to its allocator when it is dropped.
+//! A block that returns to its allocator only when that is safe for batches.
 
-use crate::alloc::{Allocator, Block};
+use crate::alloc::Block;
 use crate::order::Fence;
 use crate::space::Place;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
-pub(crate) struct Memory(Option<(Block, Arc<dyn Allocator>)>);
+pub(crate) struct Memory(Option<Block>);
 
 impl Memory {
-    /// # Safety
-    /// `block` came from `allocator`.
-    pub(crate) unsafe fn new(block: Block, allocator: Arc<dyn Allocator>) -> Self {
-        Self(Some((block, allocator)))
+    #[inline]
+    pub(crate) fn new(block: Block) -> Self {
+        Self(Some(block))
     }
 
     fn block(&self) -> &Block {
-        &self.0.as_ref().expect("it is taken only by `drop`").0
+        self.0.as_ref().expect("it is taken only by `drop`")
     }
 
     fn fence(&mut self) -> &mut Fence {
-        &mut self.0.as_mut().expect("it is taken only by `drop`").0.fence
+        &mut self.0.as_mut().expect("it is taken only by `drop`").fence
     }
 
     pub(crate) fn ptr(&self) -> NonNull<u8> {
@@ -47,14 +45,11 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let Some((block, allocator)) = self.0.take() else { return };
         // An allocator may reuse a block at once on its queue, but a write that
         // joins a batch overtakes the deleters in it.
-        match block.fence.stamps().iter().find(|stamp| stamp.is_unsent()).cloned() {
-            Some(stamp) => drop(stamp.timeline.hold(stamp.number, Self(Some((block, allocator))))),
-            // SAFETY: the block came from this allocator, and its fence is after
-            // every use.
-            None => unsafe { allocator.deallocate(block) },
+        let mut stamps = self.0.iter().flat_map(|block| block.fence.stamps());
+        if let Some(stamp) = stamps.find(|stamp| stamp.is_unsent()).cloned() {
+            drop(stamp.timeline.hold(stamp.number, Self(self.0.take())));
         }
     }
 }

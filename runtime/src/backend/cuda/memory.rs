@@ -2,9 +2,7 @@
 
 use super::driver::{self, Handle, PoolProperties};
 use super::{Gpu, gpu};
-use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result};
-use std::collections::BTreeMap;
 use std::ptr::{NonNull, null_mut};
 
 /// The alignment of everything that the driver allocates.
@@ -58,6 +56,15 @@ impl Pool {
         allocated(|ptr| unsafe { driver::cuMemAllocFromPoolAsync(ptr, bytes, self.0, stream) })
     }
 
+    /// Frees memory after the work that is on `stream`.
+    ///
+    /// # Safety
+    /// `ptr` came from this pool, and only that work still uses it.
+    pub(crate) unsafe fn free(&self, ptr: NonNull<u8>, stream: Handle) -> Result<()> {
+        // SAFETY: by this function's contract.
+        unsafe { driver::cuMemFreeAsync(ptr.as_ptr(), stream) }.check()
+    }
+
     /// Returns the pool's spare memory to the driver.
     pub(crate) fn trim(&self) -> Result<()> {
         // SAFETY: the pool is never destroyed.
@@ -89,25 +96,6 @@ pub(crate) fn allocate_managed(gpu: &Gpu, bytes: usize) -> Result<NonNull<u8>> {
     }
     // SAFETY: the driver checks the size.
     allocated(|ptr| unsafe { driver::cuMemAllocManaged(ptr, bytes, ATTACH_GLOBAL) })
-}
-
-/// The starts of the allocations whose users were given a later address.
-static PADDED: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
-
-/// The first address with that alignment in an allocation of the driver's.
-pub(crate) fn align(start: NonNull<u8>, alignment: usize) -> NonNull<u8> {
-    let padding = start.addr().get().next_multiple_of(alignment) - start.addr().get();
-    let aligned = start.map_addr(|address| address.saturating_add(padding));
-    if padding > 0 {
-        PADDED.lock().insert(aligned.addr().get(), padding);
-    }
-    aligned
-}
-
-/// Undoes [`align`], once.
-pub(crate) fn unalign(aligned: NonNull<u8>, alignment: usize) -> NonNull<u8> {
-    let padding = (alignment > ALIGN).then(|| PADDED.lock().remove(&aligned.addr().get()));
-    NonNull::new(aligned.as_ptr().wrapping_sub(padding.flatten().unwrap_or(0))).unwrap_or(aligned)
 }
 
 /// The bytes that the driver has left on `gpu`, and its total.

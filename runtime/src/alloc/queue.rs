@@ -1,0 +1,84 @@
+//! A queue's allocator.
+
+use super::{Allocator, AnyAllocator, Block, Request, default};
+use crate::order::Access;
+use crate::resource::Memory;
+use crate::sync::Mutex;
+use crate::{Buffer, Queue, Region, Result, SpaceKind, Storage};
+use std::alloc::Layout;
+use std::sync::Arc;
+
+/// The allocator of a queue and its clones.
+#[derive(Clone)]
+pub(crate) struct Slot(Arc<Mutex<AnyAllocator>>);
+
+impl Slot {
+    pub(crate) fn new(allocator: impl Allocator) -> Self {
+        Self(Arc::new(Mutex::new(AnyAllocator::new(allocator))))
+    }
+
+    pub(crate) fn with_default() -> Result<Self> {
+        default::allocator().map(Self::new)
+    }
+}
+
+impl Queue {
+    /// Where this queue's allocations come from.
+    #[inline]
+    pub fn allocator(&self) -> AnyAllocator {
+        self.slot().0.lock().clone()
+    }
+
+    /// Makes later allocations of this queue and its clones come from `allocator`.
+    /// Earlier ones still return to where they came from.
+    pub fn set_allocator(&self, allocator: impl Allocator) {
+        let allocator = AnyAllocator::new(allocator);
+        let previous = std::mem::replace(&mut *self.slot().0.lock(), allocator);
+        drop(previous);
+    }
+
+    /// Untyped memory in space `S`, with any alignment. Its bytes are zero.
+    #[track_caller]
+    pub fn bytes_in<S: Storage>(&self, label: &str, layout: Layout) -> Result<Buffer<u8, S>> {
+        let (ptr, owner) = self.allocate(label, S::KIND, layout, false)?;
+        // SAFETY: the allocation is new, and every byte is set before it is returned.
+        unsafe {
+            let buffer = Buffer::from_parts(ptr, layout.size(), owner);
+            self.zero(buffer.whole().span(), Access::Overwrite)?;
+            Ok(buffer)
+        }
+    }
+
+    /// Uninitialised memory, ordered after the work in its fence.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn allocate_memory(
+        &self,
+        label: &str,
+        space: SpaceKind,
+        layout: Layout,
+    ) -> Result<Memory> {
+        self.allocate_block(&Request::new(self, label, space, layout)).map(Memory::new)
+    }
+
+    /// A block that fits `request`.
+    #[inline]
+    #[track_caller]
+    pub(super) fn allocate_block(&self, request: &Request<'_>) -> Result<Block> {
+        let block = block_from(&self.allocator(), request)?;
+        // Nothing orders the uses of host memory.
+        if request.space() == SpaceKind::Host {
+            block.fence.wait()?;
+        }
+        Ok(block)
+    }
+}
+
+/// A block that fits `request`, or an error that says what was asked for.
+#[inline]
+pub(super) fn block_from(allocator: &impl Allocator, request: &Request<'_>) -> Result<Block> {
+    allocator.allocate(request).and_then(|block| block.checked(request)).map_err(|error| {
+        let (size, place, label) = (request.layout().size(), request.place(), request.label());
+        error.context(format_args!("cannot allocate {size} bytes of {place} for {label:?}"))
+    })
+}
