@@ -7,6 +7,8 @@ use crate::llvm::{Builder, Linkage, Module, Place, Type, Value};
 use std::collections::HashSet;
 
 const PTX_KERNEL: u32 = 71;
+/// The threads of a recursive kernel that should fit a multiprocessor: 80 registers each.
+const RECURSIVE_THREADS: u32 = 768;
 
 /// What the runtime must provide before it launches a kernel.
 pub struct Needs {
@@ -52,6 +54,17 @@ fn wrap(module: &Module, kernel: &Kernel, entry: Value) {
 /// The kernels that `module` defines.
 pub fn functions(module: &Module, records: &Records) -> Vec<Value> {
     records.kernels.iter().filter_map(|kernel| module.get(&kernel.symbol)).collect()
+}
+
+/// Left alone, the driver gives a recursive kernel the registers of caller and callees
+/// added up, and a multiprocessor then holds too few threads to hide their loads.
+pub fn limit_registers(module: &Module, records: &Records, recursive: &HashSet<String>) {
+    for kernel in records.kernels.iter().filter(|kernel| recursive.contains(&kernel.symbol)) {
+        let blocks = RECURSIVE_THREADS.checked_div(kernel.max_threads).unwrap_or(0);
+        if let (Some(function), 0, 2..) = (module.get(&kernel.symbol), kernel.min_blocks, blocks) {
+            function.add_text_attribute(Place::Function, "nvvm.minctasm", &blocks.to_string());
+        }
+    }
 }
 
 /// `recursive` names the kernels that check the depth of their stack.

@@ -4,6 +4,7 @@
 //! lists the passes that make it device code.
 
 mod bounds;
+mod coefficients;
 mod context;
 mod dispatch;
 mod graph;

@@ -5,7 +5,7 @@ use super::load::Records;
 use super::load::symbols::HELPERS;
 use super::spaces::Spaces;
 use super::validate::{self, Refusals};
-use super::{bounds, context, dispatch, hints, lower, panics, recursion};
+use super::{bounds, coefficients, context, dispatch, hints, lower, panics, recursion};
 use crate::llvm::{Linkage, Machine, Module};
 use anyhow::{Context, Result};
 use std::cell::Cell;
@@ -64,7 +64,8 @@ pub fn run(
     passes.step("hints", &module, || {
         hints::keep_cold_loops_rolled(&module);
         hints::multiply_narrow(&module);
-        Ok(())
+        kernels::limit_registers(&module, records, &findings.recursive);
+        coefficients::tabulate(&module)
     })?;
     module.verify()?;
     let needs = kernels::needs(&module, records, &findings.recursive);
