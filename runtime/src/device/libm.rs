@@ -1,26 +1,34 @@
 //! The C maths library in device code. The link step sends a call of `sin`, or
 //! of LLVM's intrinsic for it, to `__polykern_libm_sin`.
 
+use crate::math;
+
 macro_rules! export {
     ($args:tt: $($double:ident $single:ident),*) => {$(
-        export!(@one $double f64 $args);
-        export!(@one $single f32 $args);
+        export!(@one $double libm::$double, f64 $args);
+        export!(@one $single libm::$single, f32 $args);
     )*};
-    (@one $name:ident $float:ty [$($arg:ident),* $(; $exponent:ident)?]) => {
+    ($args:tt: $($double:ident $single:ident = $function:path),*) => {$(
+        export!(@one $double $function, f64 $args);
+        export!(@one $single $function, f32 $args);
+    )*};
+    (@one $name:ident $function:path, $float:ty [$($arg:ident),* $(; $exponent:ident)?]) => {
         #[unsafe(export_name = concat!("__polykern_libm_", stringify!($name)))]
         extern "C" fn $name($($arg: $float),* $(, $exponent: i32)?) -> $float {
-            libm::$name($($arg),* $(, $exponent)?)
+            $function($($arg),* $(, $exponent)?)
         }
     };
 }
 
+export! { [x]: cos cosf = math::cos, exp expf = math::exp, log logf = math::ln, sin sinf = math::sin }
+export! { [x, y]: pow powf = math::pow }
 export! { [x]:
     acos acosf, acosh acoshf, asin asinf, asinh asinhf, atan atanf, atanh atanhf, cbrt cbrtf,
-    cos cosf, cosh coshf, erf erff, erfc erfcf, exp expf, exp2 exp2f, exp10 exp10f, expm1 expm1f,
-    lgamma lgammaf, log logf, log2 log2f, log10 log10f, log1p log1pf, sin sinf, sinh sinhf,
+    cosh coshf, erf erff, erfc erfcf, exp2 exp2f, exp10 exp10f, expm1 expm1f,
+    lgamma lgammaf, log2 log2f, log10 log10f, log1p log1pf, sinh sinhf,
     tan tanf, tanh tanhf, tgamma tgammaf
 }
-export! { [x, y]: atan2 atan2f, fdim fdimf, fmod fmodf, hypot hypotf, pow powf }
+export! { [x, y]: atan2 atan2f, fdim fdimf, fmod fmodf, hypot hypotf }
 export! { [x; exponent]: ldexp ldexpf }
 
 /// Squares and multiplies in the order that the host does, for the same bits.
