@@ -91,9 +91,9 @@ impl Records {
 fn record(module: &Module, variable: Value) -> Option<Contents> {
     let size = module.size_of(variable.initializer()?.ty());
     let contents = RECORD_SIZES.contains(&size).then(|| module.contents(variable))??;
-    [record::KERNEL_MAGIC, record::IMPLEMENTOR_MAGIC]
-        .contains(&contents.array(0)?)
-        .then_some(contents)
+    // No array of the two: this tool links itself in tests, and would take that for a record.
+    let magic = contents.array(0)?;
+    (magic == record::KERNEL_MAGIC || magic == record::IMPLEMENTOR_MAGIC).then_some(contents)
 }
 
 fn address(contents: &Contents, offset: usize) -> Option<Value> {
