@@ -1,9 +1,10 @@
 //! A path tracer over some 500 trait objects: spheres, meshes that own their
 //! buffers, instances of other objects, and groups in bounding hierarchies. They
-//! share `dyn Material`s, which share `dyn Texture`s.
+//! share `dyn Material`s, which share `dyn Texture`s. This command makes
+//! `docs/images/raytrace.png`:
 //!
 //! ```text
-//! cargo pk run --release --example raytrace -- --samples 256 --output scene.png
+//! cargo pk run --release --example raytrace -- --width 800 --height 450 --samples 512
 //! ```
 
 mod picture;

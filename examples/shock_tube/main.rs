@@ -68,7 +68,7 @@ fn equations_of_state(queue: &Queue) -> Result<()> {
         check("ideal gas: bulk modulus", found[2], expected[2], 1e-12)?;
     }
     let copper = queue.copy_to_device("copper", COPPER)?;
-    let published = [-1.2820948e11, 1.998504088912181e10, 9.595823319513451e10];
+    let published = [-1.2820948e11, 1.998504088912181e10, 9.59582331951345e10];
     for (found, expected) in table(copper, [8.0, 9.0, 9.5], [1e9, 5e8, 1e8])?.iter().zip(published)
     {
         check("copper: pressure", found[0], expected, 1e-12)?;
