@@ -19,7 +19,7 @@ pub struct KernelRecord {
     pub version: u32,
     /// A set of [`FAST_MATH`].
     pub flags: u32,
-    /// The most threads in a block of any launch.
+    /// The most threads in a block of any launch, or 0 for any.
     pub max_threads: u32,
     /// The blocks that should fit one multiprocessor together, or 0 for any.
     pub min_blocks: u32,

@@ -60,6 +60,7 @@ mod scratch;
 mod settings;
 mod space;
 mod sync;
+pub mod team;
 mod value;
 
 pub use backend::Backend;
@@ -76,6 +77,7 @@ pub use value::{AsPod, DeviceValue, LivesIn, Portable, Zeroable};
 /// What most programs need: `use polykern::prelude::*`.
 pub mod prelude {
     pub use crate::argument::each;
+    pub use crate::team::{League, Team, TeamMut};
     pub use crate::{Backend, Queue, QueueKind};
     pub use crate::{Buffer, DeviceArc, DeviceBox, DeviceVec};
     pub use crate::{Device, Host, Managed, Pinned, Readable, Space};
@@ -94,6 +96,7 @@ pub mod __private {
     pub use crate::object::registry::{record, register, trait_object, upcast};
     pub use crate::order::Uses;
     pub use crate::space::Local;
+    pub use crate::team::{TeamBody, TeamWire, launch_teams};
     pub use crate::value::fields::*;
     pub use crate::value::{Converter, Stored};
 }

@@ -41,6 +41,18 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
         Some(ty) => (quote!(<Index = #ty>), quote!(), quote!(#ty)),
         None => (quote!(), quote!(__Index,), quote!(__Index)),
     };
+    let (has_team, team) = (kernel.has_team(), Ident::new("team", Span::mixed_site()));
+    let extent_type = quote!(impl #root::Extent #index_bound);
+    let (extent_type, body_trait, launch, team_input) = match has_team {
+        true => (
+            quote!(#root::team::League<#extent_type>),
+            quote!(TeamBody),
+            quote!(launch_teams),
+            quote!(#team: &mut #root::team::Team<'_>,),
+        ),
+        false => (extent_type, quote!(Body), quote!(launch), quote!()),
+    };
+    let item_type = if has_team { quote!(TeamWire > ::Shared) } else { quote!(Wire > ::Item) };
     let (mut body_inputs, mut inputs, mut call, mut wire_parameters, mut brands) =
         (vec![], vec![], vec![], vec![], vec![]);
     let (mut argument_list, mut wire_list, mut item_list) =
@@ -51,8 +63,9 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
         let Parameter { attributes, pattern, .. } = parameter;
         let body = pieces.body;
         body_inputs.push(quote!(#(#attributes)* #pattern: #body));
-        if parameter.role == Role::Index {
-            call.push(index.clone());
+        if matches!(parameter.role, Role::Index | Role::Team) {
+            let name = if parameter.role == Role::Team { &team } else { &index };
+            call.push(name.clone());
             continue;
         }
         let Pieces { input, argument, wire, wire_parameter, .. } = pieces;
@@ -65,6 +78,8 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
         wire_parameters.push(wire_parameter);
         call.push(item);
     }
+
+    brands.extend(has_team.then(|| Lifetime::new("'__team", Span::call_site())));
 
     let (outer, inner) = split_attributes(&function.attrs);
     let own_lifetimes = &function.sig.generics.params;
@@ -88,7 +103,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
         #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations, clippy::trait_duplication_in_bounds)]
         #visibility #unsafety fn #name<#own_parameters>(
             #queue: &#root::Queue,
-            #extent: impl #root::Extent #index_bound,
+            #extent: #extent_type,
             #(#inputs),*
         ) -> #root::Result<()>
         where #bounds
@@ -101,7 +116,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
                 ::core::marker::PhantomData<fn(#(*const #types),*)>,
             );
 
-            impl<#own_parameters #index_parameter #(#wire_parameters)*> #private::Body<#index_type, #wire_list> for #marker
+            impl<#own_parameters #index_parameter #(#wire_parameters)*> #private::#body_trait<#index_type, #wire_list> for #marker
             where #bounds
             {
                 const NAME: &'static ::core::primitive::str = #text;
@@ -109,14 +124,14 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
 
                 #[inline(always)]
                 #[allow(unused_variables)]
-                fn run(&self, #index: #index_type, #items: <#wire_list as #private::Wire>::Item<'_>) {
+                fn run(&self, #team_input #index: #index_type, #items: <#wire_list as #private::#item_type<'_>) {
                     let #item_list = #items;
                     #run
                 }
             }
 
             let #items: #marker = __Kernel(::core::marker::PhantomData);
-            #private::launch(#queue, #text, #items, #extent, #argument_list)
+            #private::#launch(#queue, #text, #items, #extent, #argument_list)
         }
     }
 }
@@ -157,7 +172,7 @@ fn pieces(
         quote_spanned!(span=> <#ty as #private::Referent>::Shared)
     };
     let (body, input, argument, wire, target) = match parameter.role {
-        Role::Index => (quote!(#ty), quote!(), quote!(), quote!(), None),
+        Role::Index | Role::Team => (quote!(#ty), quote!(), quote!(), quote!(), None),
         Role::Value => (
             quote!(#ty),
             quote!(#ty),
@@ -190,9 +205,14 @@ fn pieces(
             // A lifetime of its own keeps this argument's handles out of the others.
             let brand = Lifetime::new(&format!("'__brand{number}"), Span::call_site());
             let exclusive = quote_spanned!(span=> <#ty as #private::Referent>::Exclusive<#brand>);
+            let is_same = is_same && parameter.team_mut.is_none();
             brands.extend((!is_same).then_some(brand));
+            let target = if is_same { quote!(#ty) } else { exclusive };
             (
-                if is_same { quote!(&mut #ty) } else { quote!(&mut #exclusive) },
+                match &parameter.team_mut {
+                    Some(team_mut) => quote!(#team_mut<'__team, #target>),
+                    None => quote!(&mut #target),
+                },
                 quote!(&mut impl #root::argument::LendEachMut<Element = #seen>),
                 quote!(#private::EachMut(#name, #text)),
                 quote!(#private::Mut<#locate>),
@@ -214,11 +234,15 @@ fn pieces(
 /// its calls too.
 pub fn stand_in(kernel: &Kernel, root: &Path) -> TokenStream {
     let (visibility, name) = (&kernel.function.vis, &kernel.function.sig.ident);
-    let inputs = kernel.parameters.iter().filter(|it| it.role != Role::Index);
+    let inputs = kernel.parameters.iter().filter(|it| !matches!(it.role, Role::Index | Role::Team));
     let inputs = inputs.map(|_| quote!(_: impl ::core::marker::Sized));
+    let extent = match kernel.has_team() {
+        true => quote!(impl ::core::marker::Sized),
+        false => quote!(impl #root::Extent),
+    };
     quote! {
         #[allow(dead_code)]
-        #visibility fn #name(_: &#root::Queue, _: impl #root::Extent, #(#inputs),*) -> #root::Result<()> {
+        #visibility fn #name(_: &#root::Queue, _: #extent, #(#inputs),*) -> #root::Result<()> {
             ::core::result::Result::Ok(())
         }
     }

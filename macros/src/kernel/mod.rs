@@ -2,6 +2,7 @@
 
 mod emit;
 mod model;
+mod team;
 
 use crate::options::Options;
 use crate::report::Report;

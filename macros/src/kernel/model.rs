@@ -20,17 +20,20 @@ pub struct Kernel {
 }
 
 pub struct Parameter {
-    /// All but `#[index]` and `#[each]`.
+    /// All but `#[index]`, `#[team]` and `#[each]`.
     pub attributes: Vec<Attribute>,
     pub pattern: Pat,
     pub role: Role,
     /// Without the reference, if it has one.
     pub ty: Type,
+    /// The `TeamMut` that stands in place of a mutable reference, as it is spelled.
+    pub team_mut: Option<Path>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Index,
+    Team,
     Value,
     Shared,
     EachValue,
@@ -56,6 +59,8 @@ impl Kernel {
             report.error(&extra.pattern, "a kernel has one `#[index]`; for several dimensions, write `#[index] [i, j]: [usize; 2]`");
         }
 
+        super::team::check(&parameters, report);
+
         let spaces = space_parameters(&generics);
         let lifetimes: Vec<_> = generics.lifetimes().map(|it| it.lifetime.clone()).collect();
         generics.params = std::mem::take(&mut generics.params)
@@ -71,7 +76,7 @@ impl Kernel {
             .into_iter()
             .filter(|it| matches!(it, WherePredicate::Type(it) if !spaces.iter().any(|space| is_ident(&it.bounded_ty, space))))
             .collect();
-        for parameter in &mut parameters {
+        for parameter in parameters.iter_mut().filter(|it| it.role != Role::Team) {
             for space in &spaces {
                 let tokens = substitute(&parameter.ty, space, &quote!(#root::Device));
                 parameter.ty = syn::parse2(tokens).unwrap_or_else(|_| parameter.ty.clone());
@@ -113,14 +118,18 @@ fn check_signature(function: &ItemFn, report: &mut Report) {
 impl Parameter {
     fn parse(input: syn::PatType, report: &mut Report) -> Self {
         let mut attributes = input.attrs;
-        let is_ours =
-            |it: &mut Attribute| it.path().is_ident("index") || it.path().is_ident("each");
+        let is_ours = |it: &mut Attribute| {
+            ["index", "team", "each"].iter().any(|name| it.path().is_ident(name))
+        };
         let ours: Vec<_> = attributes.extract_if(.., is_ours).collect();
         for attribute in &ours {
             report.keep(attribute.meta.require_path_only());
         }
         if let Some(second) = ours.get(1) {
-            report.error(second, "a parameter is either the `#[index]` or `#[each]`; remove one");
+            report.error(
+                second,
+                "a parameter has one of `#[index]`, `#[team]` and `#[each]`; remove the other",
+            );
         }
         if let Some(cfg) = attributes.iter().find(|it| it.path().is_ident("cfg")) {
             report.error(
@@ -129,7 +138,11 @@ impl Parameter {
             );
         }
         let marker = ours.first().map(|attribute| attribute.path().is_ident("index"));
+        let is_team = ours.first().is_some_and(|attribute| attribute.path().is_ident("team"));
+        let (team_mut, shared) = super::team::split_team_mut(&input.ty).unzip();
         let (role, ty) = match (marker, peel(&input.ty)) {
+            (_, ty) if is_team => (Role::Team, ty),
+            (Some(false), ty) if shared.is_some() => (Role::EachMutable, shared.unwrap_or(ty)),
             (Some(true), ty) => (Role::Index, ty),
             (Some(false), Type::Reference(it)) if it.mutability.is_some() => {
                 (Role::EachMutable, &*it.elem)
@@ -152,7 +165,7 @@ impl Parameter {
                 "a kernel borrows its arguments only while it runs; remove `'static`",
             );
         }
-        Self { attributes, pattern: *input.pat, role, ty: peel(ty).clone() }
+        Self { attributes, pattern: *input.pat, role, ty: peel(ty).clone(), team_mut }
     }
 
     /// The name that the user gave it, if the pattern is only that.

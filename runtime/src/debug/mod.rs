@@ -16,7 +16,6 @@ pub(crate) fn check() -> Result<()> {
 
 /// Whether teams have one thread, and reductions and scans go in index order.
 #[inline]
-#[allow(dead_code)]
 pub(crate) fn serialize() -> bool {
     SWITCHES.as_ref().is_ok_and(|switches| switches.serialize)
 }

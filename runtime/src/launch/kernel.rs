@@ -20,7 +20,7 @@ const MAX_PARAMS_ALIGN: usize = 16;
 pub(crate) unsafe trait Kernel: Sized + 'static {
     /// The name in the PTX, and in errors unless a launch gives another.
     const NAME: &'static str;
-    /// The most threads in a block of any launch.
+    /// The most threads in a block of any launch, or 0 for any.
     const MAX_THREADS: u32;
     /// The blocks that should fit one multiprocessor together, or 0 for any.
     const MIN_BLOCKS: u32 = 0;

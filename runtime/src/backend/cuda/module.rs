@@ -19,6 +19,7 @@ const MAX_STACK: usize = 512 << 10;
 
 const LIMIT_STACK: u32 = 0;
 const LIMIT_HEAP: u32 = 2;
+const FUNCTION_MAX_THREADS: u32 = 0;
 const FUNCTION_LOCAL_BYTES: u32 = 3;
 const FUNCTION_MAX_DYNAMIC_SHARED: u32 = 8;
 const JIT_ERROR_LOG: u32 = 5;
@@ -132,6 +133,15 @@ impl Function {
             (first, number) if std::ptr::eq(first, name) => number,
             _ => names::number(name),
         }
+    }
+
+    /// The most threads in a block that its registers allow. Its context is current.
+    pub(crate) fn max_threads(&self) -> Result<usize> {
+        let mut limit = 0;
+        // SAFETY: the function is loaded, and the pointer is to a local.
+        unsafe { driver::cuFuncGetAttribute(&mut limit, FUNCTION_MAX_THREADS, self.handle) }
+            .check()?;
+        Ok(limit as usize)
     }
 
     /// Lets launches ask for `bytes` of dynamic shared memory.
