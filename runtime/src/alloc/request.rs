@@ -23,7 +23,7 @@ impl<'a> Request<'a> {
         // Every allocation has an address of its own.
         let size = layout.size().max(1);
         let layout = Layout::from_size_align(size, layout.align()).unwrap_or(layout);
-        Self { queue, label, space, layout, data: None }
+        Self { queue, label, space: queue.place(space).kind, layout, data: None }
     }
 
     /// The same request for `data`, which has its size.

@@ -59,6 +59,10 @@ impl Queue {
     ) -> Result<()> {
         let (to, from) = (to.whole(), from.whole());
         same_length((&to.owner.label, to.len), (&from.owner.label, from.len))?;
+        if self.timeline().recorder.get().is_some() {
+            // SAFETY: as below.
+            return unsafe { self.record_copy(to.span(), from.span()) };
+        }
         // SAFETY: the lengths agree, and the mutable borrow keeps the two apart.
         unsafe { self.transfer(to.span(), from.span(), to.overwriting()) }
     }
@@ -68,12 +72,14 @@ impl Queue {
     pub fn fill<R: RegionMut<Element: Copy>>(&self, to: &mut R, value: R::Element) -> Result<()> {
         let to = to.whole();
         if R::Space::KIND == SpaceKind::Host {
+            self.timeline().refuse_recording("work on host memory")?;
             // SAFETY: the elements are host memory, borrowed mutably.
             (0..to.len).for_each(|i| unsafe { to.ptr.add(i).write(value) });
             return Ok(());
         }
         let wires = (Unwritten(to.ptr), Value(value));
         let mut uses = Uses::of(to.owner, to.overwriting());
+        uses.repeatable = true;
         let timeline = self.timeline_for(to.owner.place)?;
         // SAFETY: each item writes its own element of the region.
         unsafe { map(&timeline, "polykern::fill", Fill, to.len, wires, &mut uses) }

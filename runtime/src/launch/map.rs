@@ -98,6 +98,7 @@ where
     A: Argument,
 {
     let mut uses = Uses::default();
+    uses.repeatable = true;
     let prepared = extent.indices(&mut uses).and_then(|(indices, threads, elements)| {
         let wires = arguments.wire(&mut Context { uses: &mut uses, elements })?;
         uses.check_reachable(queue.timeline())?;

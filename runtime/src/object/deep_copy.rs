@@ -14,9 +14,21 @@ use std::sync::Arc;
 
 #[track_caller]
 pub(crate) fn deep_copy<T: Portable, S: Storage>(queue: &Queue, value: &T) -> Result<T::In<S>> {
+    deep_copy_in::<T, S>(queue, value, S::KIND)
+}
+
+/// `space` is that of `S`, unless `S` is `Device`, which may stand for any space
+/// that kernels can use.
+#[track_caller]
+pub(crate) fn deep_copy_in<T: Portable, S: Storage>(
+    queue: &Queue,
+    value: &T,
+    space: SpaceKind,
+) -> Result<T::In<S>> {
+    assert!(space == S::KIND || S::KIND == SpaceKind::Device && space != SpaceKind::Host);
     let mut roots = Vec::new();
     lower(value, |handle| roots.push(handle.owner.cloned()));
-    let mut copier = Copier::new(queue, S::KIND);
+    let mut copier = Copier::new(queue, space);
     for root in roots {
         let borrowed =
             || Error::invalid("a borrowed part of an object cannot be copied; copy its owner");

@@ -105,6 +105,15 @@ impl Fence {
         }
     }
 
+    /// Sends its work, and makes later waits for it ignore the work that follows.
+    pub(crate) fn mark(&self) {
+        self.flush();
+        for stamp in self.0.iter().filter(|stamp| !stamp.has_passed()) {
+            // If the GPU is lost, the wait will say so.
+            let _ = stamp.timeline.mark(stamp.number);
+        }
+    }
+
     /// Blocks until the work has ended, well or badly.
     pub(crate) fn wait(&self) -> Result<()> {
         self.flush();

@@ -19,6 +19,7 @@ pub use uses::Uses;
 
 use crate::Result;
 use crate::backend::cuda::driver::Handle;
+use crate::backend::cuda::{Context, Stream};
 use crate::launch::Launch;
 use crate::object::Doomed;
 
@@ -53,6 +54,8 @@ pub(crate) enum Op<'a> {
     Driver(&'a mut dyn FnMut(Handle) -> Result<()>),
     /// As `Driver`, but it may overtake small writes and deleters.
     Allocate(&'a mut dyn FnMut(Handle) -> Result<()>),
+    /// The launch of a graph on the stream of a GPU queue. It can fail as a kernel can.
+    Replay(&'a mut dyn FnMut(&Stream, &mut Context<'_>) -> Result<()>),
     /// Only orders its uses, and passes their failures on.
     Nothing,
 }

@@ -8,17 +8,25 @@ use crate::sync::Mutex;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Once, OnceLock};
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-type Task = (Fence, Box<dyn FnOnce() + Send>);
+struct Task {
+    fence: Fence,
+    then: Box<dyn FnOnce() + Send>,
+    /// Whether the program's progress depends on it.
+    is_awaited: bool,
+}
 
 static INBOX: Mutex<Vec<Task>> = Mutex::new(Vec::new());
 /// Held during a sweep; true once the process is ending.
 static STOPPED: Mutex<bool> = Mutex::new(false);
 static THREAD: OnceLock<Option<Thread>> = OnceLock::new();
 
-const SHORTEST_PAUSE: Duration = Duration::from_micros(5);
+const SHORTEST_PAUSE: Duration = Duration::from_micros(2);
 const LONGEST_PAUSE: Duration = Duration::from_micros(500);
+/// The shortest sleep takes over 50 µs, which is longer than many kernels. So for
+/// this long after a change, the reactor stays awake for awaited tasks.
+const ALERT: Duration = Duration::from_micros(500);
 
 /// Calls `then` once `fence` has passed: now, or on the reactor's thread.
 pub(crate) fn when_passed(fence: Fence, then: impl FnOnce() + Send + 'static) {
@@ -31,15 +39,24 @@ pub(crate) fn when_passed(fence: Fence, then: impl FnOnce() + Send + 'static) {
 
 /// Calls `then` on the reactor's thread, once `fence` has passed.
 pub(crate) fn later(fence: Fence, then: impl FnOnce() + Send + 'static) {
-    fence.flush();
-    INBOX.lock().push((fence, Box::new(then)));
+    add(Task { fence, then: Box::new(then), is_awaited: false });
+}
+
+/// As [`later`], within microseconds, for something that the program waits for.
+pub(crate) fn promptly(fence: Fence, then: impl FnOnce() + Send + 'static) {
+    add(Task { fence, then: Box::new(then), is_awaited: true });
+}
+
+fn add(task: Task) {
+    task.fence.flush();
+    INBOX.lock().push(task);
     let spawn = || thread::Builder::new().name("polykern-reactor".into()).spawn(run);
     match THREAD.get_or_init(|| Some(spawn().ok()?.thread().clone())) {
         Some(thread) => thread.unpark(),
         // Without a thread, the only way left is to wait here.
         None => {
             let tasks = std::mem::take(&mut *INBOX.lock());
-            for (fence, then) in tasks {
+            for Task { fence, then, .. } in tasks {
                 let _ = fence.wait();
                 then();
             }
@@ -48,7 +65,7 @@ pub(crate) fn later(fence: Fence, then: impl FnOnce() + Send + 'static) {
 }
 
 fn run() {
-    let (mut tasks, mut pause) = (Vec::<Task>::new(), SHORTEST_PAUSE);
+    let (mut tasks, mut last_change) = (Vec::<Task>::new(), Instant::now());
     loop {
         let stopped = STOPPED.lock();
         if *stopped {
@@ -57,14 +74,26 @@ fn run() {
         let before = tasks.len();
         tasks.append(&mut INBOX.lock());
         let mut changed = tasks.len() != before;
-        for (_, then) in tasks.extract_if(.., |(fence, _)| fence.poll()) {
+        for Task { then, .. } in tasks.extract_if(.., |task| task.fence.poll()) {
             // The panic hook has reported it, and the other tasks must go on.
             let _ = catch_unwind(AssertUnwindSafe(then));
             changed = true;
         }
         drop(stopped);
-        pause = if changed { SHORTEST_PAUSE } else { LONGEST_PAUSE.min(pause * 5 / 4) };
-        if tasks.is_empty() { thread::park() } else { thread::park_timeout(pause) }
+        let now = Instant::now();
+        if changed {
+            last_change = now;
+        }
+        let quiet = now - last_change;
+        if tasks.is_empty() {
+            thread::park();
+        } else if quiet < ALERT && tasks.iter().any(|task| task.is_awaited) {
+            while now.elapsed() < SHORTEST_PAUSE {
+                thread::yield_now();
+            }
+        } else {
+            thread::park_timeout((quiet / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+        }
     }
 }
 

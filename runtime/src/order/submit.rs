@@ -47,6 +47,10 @@ impl Timeline {
         if waits {
             cpu::refuse_inside_kernel()?;
         }
+        if let Some(recorder) = self.recorder.get() {
+            // SAFETY: by this function's contract.
+            return unsafe { recorder.add(uses, &op) }.map(|()| 0);
+        }
         uses.normalise();
         // Dropped after the locks, because releasing memory may submit work.
         let mut remains = Vec::new();
@@ -176,7 +180,7 @@ impl Timeline {
                 }
             }
         }
-        watches.fallible = matches!(op, Op::Launch(_))
+        watches.fallible = matches!(op, Op::Launch(_) | Op::Replay(_))
             || !watches.list.is_empty() && uses.list.iter().any(is_output);
         if !watches.fallible {
             watches.list.clear();

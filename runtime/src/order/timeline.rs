@@ -5,6 +5,7 @@ use super::submit::Submission;
 use super::{Fence, Status};
 use crate::backend::cpu::{self, Worker};
 use crate::backend::cuda::{Gpu, Stream};
+use crate::graph::Recorder;
 use crate::sync::Mutex;
 use crate::{Backend, Error, Result};
 use std::collections::VecDeque;
@@ -34,6 +35,8 @@ pub(crate) struct Timeline {
     reported: Mutex<VecDeque<u64>>,
     /// Why work that was accepted could not be sent. Nothing may follow it.
     pub(super) broken: OnceLock<Error>,
+    /// Present if its queue records a graph, and runs nothing.
+    pub(crate) recorder: OnceLock<Recorder>,
 }
 
 /// Every timeline on a GPU, so that their batches can be sent.
@@ -60,6 +63,7 @@ impl Timeline {
             outcome: Status::new(gpu)?,
             reported: Mutex::default(),
             broken: OnceLock::new(),
+            recorder: OnceLock::new(),
         });
         if gpu.is_some() {
             let mut all = ON_GPUS.lock();
@@ -171,6 +175,8 @@ impl Timeline {
                 }
             }
         }
+        // A poll counts work that a fatal error has cut short as ended.
+        self.gpu().and_then(|gpu| gpu.lost.get()).map_or(Ok(()), |error| Err(error.clone()))?;
         self.check_unbroken()
     }
 

@@ -47,6 +47,9 @@ pub struct Uses {
     pub(crate) after: Fence,
     /// If this is set when its turn comes, the operation is skipped.
     pub(crate) unless: Option<Status>,
+    /// Whether a graph may record the launch: safe code may run it any number of
+    /// times, none included, while it borrows this memory.
+    pub(crate) repeatable: bool,
 }
 
 impl Uses {
@@ -95,7 +98,7 @@ impl Uses {
 
     /// Leaves one use of each allocation, in the order in which they are locked.
     #[inline]
-    pub(super) fn normalise(&mut self) {
+    pub(crate) fn normalise(&mut self) {
         if self.list.len() > 1 {
             self.list.sort_unstable_by_key(|used| Arc::as_ptr(&used.owner));
             self.list.dedup_by(|later, kept| {

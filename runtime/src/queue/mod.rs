@@ -13,7 +13,7 @@ use crate::{Backend, Error, ErrorKind, Result, SpaceKind};
 use std::alloc::Layout;
 use std::fmt;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Runs allocations, copies, kernels and drops on one back end, in the order in
 /// which they were asked for.
@@ -32,6 +32,8 @@ pub struct Queue(Arc<Shared>, Slot);
 
 struct Shared {
     timeline: Arc<Timeline>,
+    /// Where its `Device` data really is, if a pipeline has chosen that.
+    device_data: OnceLock<Place>,
 }
 
 /// Whether a queue's operations have ended when they return.
@@ -62,7 +64,7 @@ impl Queue {
     pub fn with_kind(backend: Backend, kind: QueueKind) -> Result<Self> {
         crate::debug::check()?;
         let timeline = Timeline::new(backend, kind == QueueKind::Blocking)?;
-        Ok(Self(Arc::new(Shared { timeline }), Slot::with_default()?))
+        Ok(Self(Arc::new(Shared { timeline, device_data: OnceLock::new() }), Slot::with_default()?))
     }
 
     /// A queue on one CPU thread.
@@ -85,6 +87,7 @@ impl Queue {
     pub fn sibling(&self) -> Result<Self> {
         let sibling = Self::with_kind(self.backend(), self.kind())?;
         sibling.set_allocator(self.allocator());
+        self.0.device_data.get().into_iter().for_each(|&place| sibling.put_device_data_in(place));
         Ok(sibling)
     }
 
@@ -132,7 +135,15 @@ impl Queue {
 
     /// Where this queue's allocations in `kind` really are.
     pub(crate) fn place(&self, kind: SpaceKind) -> Place {
-        Place { kind, gpu: self.timeline().gpu().filter(|_| kind != SpaceKind::Host) }
+        match self.0.device_data.get() {
+            Some(&place) if kind == SpaceKind::Device || kind == place.kind => place,
+            _ => Place { kind, gpu: self.timeline().gpu().filter(|_| kind != SpaceKind::Host) },
+        }
+    }
+
+    /// Makes a new queue allocate its `Device` data in `place`, which it can reach.
+    pub(crate) fn put_device_data_in(&self, place: Place) {
+        self.0.device_data.get_or_init(|| place);
     }
 
     /// An uninitialised resource, and its address.
@@ -165,6 +176,15 @@ impl Drop for Shared {
         }
     }
 }
+
+/// Whether the two are one queue: clones of each other, not siblings.
+impl PartialEq for Queue {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Queue {}
 
 /// The back end, with the GPU's name or the number of threads.
 impl fmt::Display for Queue {

@@ -34,6 +34,7 @@ impl Queue {
         if place.reachable_from(self.timeline().gpu()) {
             return Ok(Cow::Borrowed(self.timeline()));
         }
+        self.timeline().refuse_recording("work on another device")?;
         Timeline::service(place.gpu).map(Cow::Owned)
     }
 

@@ -182,7 +182,9 @@ impl Worker {
                     first.map_or(Ok(()), |panic| Err(named(DELETER, panic)))?;
                 }
                 Op::Nothing => {}
-                Op::Driver(_) | Op::Allocate(_) => unreachable!("driver calls are for GPU queues"),
+                Op::Driver(_) | Op::Allocate(_) | Op::Replay(_) => {
+                    unreachable!("driver calls are for GPU queues")
+                }
             }
         }
         Ok(())
@@ -223,7 +225,9 @@ impl Job {
             Op::Copy { to, from, bytes } => Self::Copy(to, from, bytes),
             Op::Set { to, value, bytes } => Self::Set(to, value, bytes),
             Op::Nothing => Self::Nothing,
-            Op::Driver(_) | Op::Allocate(_) => unreachable!("driver calls are for GPU queues"),
+            Op::Driver(_) | Op::Allocate(_) | Op::Replay(_) => {
+                unreachable!("driver calls are for GPU queues")
+            }
         }
     }
 

@@ -114,6 +114,19 @@ pub(crate) struct PoolProperties {
     pub reserved: [u64; 9],
 }
 
+/// `CUDA_KERNEL_NODE_PARAMS_v2`.
+#[repr(C)]
+pub(crate) struct KernelNode {
+    pub function: Handle,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub params: *mut *mut c_void,
+    pub extra: *mut *mut c_void,
+    pub kernel: Handle,
+    pub context: Handle,
+}
+
 driver_functions! {
     fn cuInit(flags: u32);
     fn cuGetErrorString(code: u32, text: *mut *const c_char);
@@ -131,6 +144,13 @@ driver_functions! {
     fn cuFuncGetAttribute(value: *mut i32, attribute: u32, function: Handle);
     fn cuFuncSetAttribute(function: Handle, attribute: u32, value: i32);
     fn cuLaunchKernel(function: Handle, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Handle, params: *mut *mut c_void, extra: *mut *mut c_void);
+    fn cuGraphCreate(graph: *mut Handle, flags: u32);
+    fn cuGraphAddKernelNode_v2(node: *mut Handle, graph: Handle, after: *const Handle, count: usize, description: *const KernelNode);
+    fn cuGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64);
+    fn cuGraphExecKernelNodeSetParams_v2(executable: Handle, node: Handle, description: *const KernelNode);
+    fn cuGraphLaunch(executable: Handle, stream: Handle);
+    fn cuGraphExecDestroy(executable: Handle);
+    fn cuGraphDestroy(graph: Handle);
     fn cuStreamCreate(stream: *mut Handle, flags: u32);
     fn cuStreamSynchronize(stream: Handle);
     fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32);

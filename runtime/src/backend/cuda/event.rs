@@ -29,9 +29,16 @@ impl Event {
 
     /// Whether the work has ended. After a fatal error it has.
     pub(crate) fn is_complete(&self) -> bool {
-        // SAFETY: events are never destroyed.
-        self.gpu.bind().is_err()
-            || unsafe { driver::cuEventQuery(self.handle) }.code != driver::NOT_READY
+        let queried = self.gpu.bind().and_then(|()| {
+            // SAFETY: events are never destroyed.
+            let outcome = unsafe { driver::cuEventQuery(self.handle) };
+            if outcome.code == driver::NOT_READY {
+                Ok(false)
+            } else {
+                outcome.check().map(|()| true)
+            }
+        });
+        queried.inspect_err(|error| drop(self.gpu.lost.set(error.clone()))).unwrap_or(true)
     }
 
     pub(crate) fn wait(&self) -> Result<()> {

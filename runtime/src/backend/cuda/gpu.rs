@@ -7,7 +7,7 @@ use super::module::Module;
 use super::stream::Lanes;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 pub(crate) struct Gpu {
     pub ordinal: usize,
@@ -18,6 +18,8 @@ pub(crate) struct Gpu {
     pub module: Module,
     pub pool: Pool,
     pub failures: Failures,
+    /// The fatal error that has ended all its work, once a poll has met it.
+    pub lost: OnceLock<Error>,
     pub(super) lanes: Mutex<Lanes>,
     pub(super) spare_events: Mutex<Vec<Handle>>,
 }
@@ -104,6 +106,7 @@ impl Gpu {
             module: Module::load(image)?,
             pool: Pool::new(device)?,
             failures: Failures::new(ordinal)?,
+            lost: OnceLock::new(),
             lanes: Mutex::default(),
             spare_events: Mutex::default(),
         })

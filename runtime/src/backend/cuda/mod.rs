@@ -5,6 +5,7 @@ mod builtin;
 pub(crate) mod driver;
 mod event;
 mod gpu;
+pub(crate) mod graph;
 mod mailbox;
 pub(crate) mod memory;
 mod module;

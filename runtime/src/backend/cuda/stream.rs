@@ -121,6 +121,7 @@ impl Stream {
         unsafe {
             match op {
                 Op::Launch(launch) => return self.launch(&launch, context),
+                Op::Replay(call) => return call(self, context),
                 Op::Copy { to, from, bytes } => {
                     driver::cuMemcpyAsync(to, from, bytes, stream).check()?
                 }

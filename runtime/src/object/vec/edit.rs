@@ -35,6 +35,7 @@ impl<D: ?Sized, S: Storage> DeviceVec<D, S> {
     pub(super) fn edit<'a>(&'a mut self, queue: &'a Queue) -> Result<Editor<'a>> {
         let Self { base, encoding, owner, .. } = self;
         Resource::require_unique(owner)?;
+        queue.timeline().refuse_recording("a change to a collection")?;
         if queue.place(S::KIND) != owner.place {
             let (label, place, backend) = (&owner.label, owner.place, queue.backend());
             let text = format!("{label:?} is in {place}, so a queue on {backend} cannot change it");

@@ -1,0 +1,85 @@
+//! The borrows that a replay is given.
+
+use crate::Portable;
+use crate::order::Access;
+use crate::resource::Owner;
+use crate::value::lower;
+use smallvec::SmallVec;
+
+/// What [`Graph::replay`](crate::Graph::replay) borrows: `&x` or `&mut x`, where
+/// `x` is a buffer, an object, a [`memory_space`](crate::memory_space) value or a
+/// slice of those; or a tuple of such borrows, which may be empty.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a borrow of a graph's data",
+    note = "pass `&x` or `&mut x` for whole buffers and objects, or a tuple of those"
+)]
+pub trait Borrows: sealed::Borrows {}
+
+/// One buffer or object in a borrowed value.
+pub struct Borrowed {
+    pub(super) owner: Owner,
+    /// The strongest use that the borrow allows.
+    pub(super) allows: Access,
+}
+
+pub(super) mod sealed {
+    pub trait Borrows {
+        /// Shows `visit` what each borrowed value owns.
+        fn visit(&self, visit: &mut dyn FnMut(&[super::Borrowed]));
+    }
+}
+
+fn visit_value<T: Portable>(value: &T, mutable: bool, visit: &mut dyn FnMut(&[Borrowed])) {
+    let mut borrowed = SmallVec::<[Borrowed; 8]>::new();
+    lower(value, |handle| {
+        // A buffer may have been lent as atomics, or as plain data, through `&mut`.
+        let allows = match (handle.shared, mutable) {
+            (true, _) => Access::Atomic,
+            (false, true) => Access::Write,
+            (false, false) => Access::Read,
+        };
+        borrowed.extend(handle.owner.map(|owner| Borrowed { owner: owner.clone(), allows }));
+    });
+    visit(&borrowed);
+}
+
+macro_rules! references {
+    ($($ty:ty, $mutable:literal, $values:expr;)*) => {$(
+        impl<T: Portable> Borrows for $ty {}
+        impl<T: Portable> sealed::Borrows for $ty {
+            fn visit(&self, visit: &mut dyn FnMut(&[Borrowed])) {
+                let values: &[T] = $values(&**self);
+                values.iter().for_each(|value| visit_value(value, $mutable, visit));
+            }
+        }
+    )*};
+}
+references! {
+    &T, false, std::slice::from_ref;
+    &mut T, true, std::slice::from_ref;
+    &[T], false, std::convert::identity;
+    &mut [T], true, std::convert::identity;
+    &Vec<T>, false, Vec::as_slice;
+    &mut Vec<T>, true, Vec::as_slice;
+}
+
+macro_rules! tuples {
+    () => {
+        tuples!(@);
+    };
+    ($first:ident $($rest:ident)*) => {
+        tuples!(@ $first $($rest)*);
+        tuples!($($rest)*);
+    };
+    (@ $($part:ident)*) => {
+        impl<$($part: Borrows),*> Borrows for ($($part,)*) {}
+        impl<$($part: Borrows),*> sealed::Borrows for ($($part,)*) {
+            #[allow(non_snake_case, unused_variables)]
+            fn visit(&self, visit: &mut dyn FnMut(&[Borrowed])) {
+                let ($($part,)*) = self;
+                $($part.visit(visit);)*
+            }
+        }
+    };
+}
+tuples!(A B C D E F G H I J K L);

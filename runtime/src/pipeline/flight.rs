@@ -1,0 +1,290 @@
+//! One event on its way: its tasks run on rayon as their inputs arrive, and every
+//! wait is left to the reactor.
+
+use super::events::{Event, Landing};
+use super::forms::{Form, Ways};
+use super::module::SecondPhase;
+use super::plan::{INPUT, Plan, Work};
+use super::product::{AnyProduct, Origin};
+use super::queues::Site;
+use super::{Context, Shared};
+use crate::order::{Fence, failure, reactor};
+use crate::space::Place;
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind, Queue, Result};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+pub(super) struct Flight {
+    pub shared: Arc<Shared>,
+    pub number: usize,
+    pub landing: Landing,
+    state: Mutex<State>,
+}
+
+struct State {
+    slots: Vec<Option<AnyProduct>>,
+    /// For each slot, the readers to come. The caller is one that never does.
+    readers: Vec<usize>,
+    /// For each task, the inputs to come.
+    missing: Vec<usize>,
+    /// The tasks that have not ended.
+    open: usize,
+    queues: Vec<(Site, Queue)>,
+    /// The first. Tasks that have not begun are then skipped.
+    error: Option<Error>,
+}
+
+/// How far a task has come.
+enum Progress {
+    Done(Vec<AnyProduct>),
+    /// It goes on once the fence has passed.
+    Waits(Fence, Box<dyn FnOnce() -> Result<Progress> + Send>),
+}
+
+impl Flight {
+    pub(super) fn start(shared: Arc<Shared>, number: usize, input: AnyProduct) -> Arc<Self> {
+        let plan = &shared.plans[number % shared.plans.len()];
+        let mut slots = Vec::from_iter(plan.slots.iter().map(|slot| slot.constant.clone()));
+        slots[INPUT] = Some(input);
+        let mut readers = Vec::from_iter(plan.slots.iter().map(|slot| slot.readers.len()));
+        plan.outputs.iter().for_each(|&slot| readers[slot] += 1);
+        let missing: Vec<_> = (plan.tasks.iter())
+            .map(|task| task.inputs.iter().filter(|&&slot| slots[slot].is_none()).count())
+            .collect();
+        let ready = Vec::from_iter((0..missing.len()).filter(|&task| missing[task] == 0));
+        let open = missing.len();
+        let state = State { slots, readers, missing, open, queues: Vec::new(), error: None };
+        let flight = Arc::new(Self {
+            shared,
+            number,
+            landing: Landing::default(),
+            state: Mutex::new(state),
+        });
+        ready.into_iter().for_each(|task| flight.spawn(task));
+        if open == 0 {
+            flight.land();
+        }
+        flight
+    }
+
+    fn plan(&self) -> &Plan {
+        &self.shared.plans[self.number % self.shared.plans.len()]
+    }
+
+    /// Skips the tasks that have not begun.
+    pub(super) fn fail(&self, error: Error) {
+        self.state.lock().error.get_or_insert(error);
+    }
+
+    /// A queue that is this event's until it ends.
+    pub(super) fn borrow_queue(&self, site: Site) -> Result<Queue> {
+        let queue = self.shared.queues.take(site)?;
+        self.state.lock().queues.push((site, queue.clone()));
+        Ok(queue)
+    }
+
+    fn spawn(self: &Arc<Self>, task: usize) {
+        let this = self.clone();
+        rayon::spawn(move || this.drive(task, guarded(|| this.begin(task))));
+    }
+
+    /// Calls `then` on rayon once `fence` has passed.
+    fn after(self: &Arc<Self>, fence: Fence, then: impl FnOnce(&Arc<Self>) + Send + 'static) {
+        let this = self.clone();
+        reactor::promptly(fence, move || rayon::spawn(move || then(&this)));
+    }
+
+    /// Takes `task` as far as it goes, then one of the tasks that this makes ready.
+    fn drive(self: &Arc<Self>, mut task: usize, mut progress: Result<Progress>) {
+        loop {
+            let products = match progress {
+                Ok(Progress::Waits(fence, rest)) if fence.poll() => {
+                    progress = guarded(rest);
+                    continue;
+                }
+                Ok(Progress::Waits(fence, rest)) => {
+                    return self.after(fence, move |this| this.drive(task, guarded(rest)));
+                }
+                Ok(Progress::Done(products)) => products,
+                Err(error) => {
+                    self.fail(error.context(&self.plan().tasks[task].title));
+                    Vec::new()
+                }
+            };
+            let Some(next) = self.end(task, products) else { return };
+            (task, progress) = (next, guarded(|| self.begin(next)));
+        }
+    }
+
+    fn begin(self: &Arc<Self>, task: usize) -> Result<Progress> {
+        let task = &self.plan().tasks[task];
+        let mut state = self.state.lock();
+        let mut inputs = Vec::new();
+        for &slot in &task.inputs {
+            state.readers[slot] -= 1;
+            let is_last = state.readers[slot] == 0;
+            inputs.extend(if is_last {
+                state.slots[slot].take()
+            } else {
+                state.slots[slot].clone()
+            });
+        }
+        let has_failed = state.error.is_some();
+        drop(state);
+        match task.work {
+            _ if has_failed => Ok(Progress::Done(Vec::new())),
+            Work::Module { at, site } => {
+                let context = Context::new(self.clone(), at, site, inputs);
+                match (self.shared.modules[at].start)(&context)? {
+                    None => context.finish().map(Progress::Done),
+                    Some(second) => Ok(between_phases(context, second)),
+                }
+            }
+            Work::Copy { from, to, ways } => {
+                let is_alone = self.plan().slots[task.inputs[0]].readers.len() == 1;
+                self.copy(&inputs[0], is_alone, from, to, ways)
+            }
+            Work::Await { form, ways } => await_product(inputs.remove(0), form, ways),
+        }
+    }
+
+    /// A copy leaves its source's queue to any other consumer.
+    fn copy(
+        &self,
+        source: &AnyProduct,
+        is_alone: bool,
+        from: Form,
+        to: Place,
+        ways: Ways,
+    ) -> Result<Progress> {
+        let site = Site::for_copies_to(to);
+        let handed_over = is_alone.then(|| source.take_queue(site)).flatten();
+        let queue = handed_over.map_or_else(|| self.borrow_queue(site), Ok)?;
+        let copier = if from == Form::Host { ways.from_host } else { ways.from_device };
+        let mut copy = copier(source, &queue, to.kind)?;
+        copy.origin = Origin::new(site, &queue);
+        Ok(Progress::Done(vec![copy]))
+    }
+
+    /// Hands on the task's products, which after a failure are none. Returns a task
+    /// for the caller to run.
+    fn end(self: &Arc<Self>, task: usize, products: Vec<AnyProduct>) -> Option<usize> {
+        let plan = self.plan();
+        let (mut products, mut unread, mut ready) = (products.into_iter(), Vec::new(), Vec::new());
+        let mut state = self.state.lock();
+        for &slot in &plan.tasks[task].outputs {
+            match state.readers[slot] {
+                0 => unread.extend(products.next()),
+                _ => state.slots[slot] = products.next(),
+            }
+            for &reader in &plan.slots[slot].readers {
+                state.missing[reader] -= 1;
+                ready.extend((state.missing[reader] == 0).then_some(reader));
+            }
+        }
+        drop(state);
+        self.discard(unread);
+        ready.iter().skip(1).for_each(|&task| self.spawn(task));
+        let mut state = self.state.lock();
+        state.open -= 1;
+        if state.open == 0 {
+            drop(state);
+            self.land();
+        }
+        ready.first().copied()
+    }
+
+    /// Drops products, whose `Drop` is the user's code.
+    fn discard(&self, products: impl IntoIterator<Item = AnyProduct>) {
+        for product in products {
+            let dropped = guarded(|| {
+                drop(product);
+                Ok(())
+            });
+            dropped.unwrap_or_else(|error| self.fail(error.context("a product's `Drop`")));
+        }
+    }
+
+    /// Gives the result, once all the event's work has ended.
+    fn land(self: &Arc<Self>) {
+        let mut state = self.state.lock();
+        let (slots, queues) = (std::mem::take(&mut state.slots), std::mem::take(&mut state.queues));
+        drop(state);
+        let outputs =
+            Vec::from_iter(self.plan().outputs.iter().filter_map(|&at| slots[at].clone()));
+        self.discard(slots.into_iter().flatten());
+        let mut end = Fence::default();
+        queues.iter().for_each(|(_, queue)| end.merge(&queue.timeline().end()));
+        end.mark();
+        let fence = end.clone();
+        let finish = move |this: &Arc<Self>| {
+            let lost = end.wait().err();
+            let failures = queues.iter().filter_map(|(_, queue)| queue.timeline().take_failure());
+            lost.into_iter().chain(failures).for_each(|error| this.fail(error));
+            this.shared.queues.give_back(queues);
+            let error = this.state.lock().error.take();
+            this.landing.set(match error {
+                None => Ok(Event::new(this.shared.clone(), this.number, outputs)),
+                Some(error) => {
+                    this.discard(outputs);
+                    Err(error.context(format_args!("event {}", this.number)))
+                }
+            });
+        };
+        if fence.poll() { finish(self) } else { self.after(fence, finish) }
+    }
+}
+
+fn between_phases(context: Context, second: SecondPhase) -> Progress {
+    let end = context.queue_in_use().map(|queue| queue.timeline().end()).unwrap_or_default();
+    end.mark();
+    let rest = Box::new({
+        let end = end.clone();
+        move || {
+            end.wait()?;
+            let failure = context.queue_in_use().and_then(|queue| queue.timeline().take_failure());
+            failure.map_or(Ok(()), Err)?;
+            second(&context)?;
+            context.finish().map(Progress::Done)
+        }
+    });
+    Progress::Waits(end, rest)
+}
+
+fn await_product(product: AnyProduct, form: Form, ways: Ways) -> Result<Progress> {
+    let owners = (ways.owners)(&product)?;
+    let mut written = product.origin.as_ref().map(|origin| origin.done.clone()).unwrap_or_default();
+    owners.iter().for_each(|owner| written.merge(&owner.tracker.lock().written));
+    written.mark();
+    let fence = written.clone();
+    let rest = move || {
+        written.wait()?;
+        for owner in &owners {
+            let failure = owner.tracker.lock().failure();
+            if let Some(number) = failure {
+                return Err(failure::report(number));
+            } else if form == Form::Host && !owner.place.on_host() {
+                let text = format!(
+                    "{:?} is in {}, which is not its module's; make it with the context's queue",
+                    owner.label, owner.place
+                );
+                return Err(Error::new(ErrorKind::WrongDevice, text));
+            }
+        }
+        // SAFETY: both conditions were just checked. An object is in one place with
+        // all that it owns, and its tracker stands for that too.
+        let ready = if form == Form::Host { unsafe { (ways.view)(&product) }? } else { product };
+        Ok(Progress::Done(vec![ready]))
+    };
+    Ok(Progress::Waits(fence, Box::new(rest)))
+}
+
+/// Turns a panic in the user's code into an error.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let message = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("Box<dyn Any>");
+        Err(Error::new(ErrorKind::Other, format!("it panicked: {message}")))
+    })
+}

@@ -1,0 +1,80 @@
+//! Where a module runs.
+
+use crate::{Backend, Error, QueueKind, Result, SpaceKind, settings};
+use std::fmt;
+use std::str::FromStr;
+
+/// A module's back end, memory space and queue kind, each chosen at run time.
+///
+/// As text, it is a back end followed by any of `device`, `managed` or `pinned`, and
+/// `blocking` or `asynchronous`, with commas between: `cuda:1,managed`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Placement {
+    pub(super) backend: Backend,
+    pub(super) space: SpaceKind,
+    /// `None` for the back end's default.
+    kind: Option<QueueKind>,
+}
+
+impl Placement {
+    /// On `backend`, in its device memory, with its default kind of queue.
+    pub fn new(backend: Backend) -> Self {
+        Self { backend, space: SpaceKind::Device, kind: None }
+    }
+
+    /// Puts the module's [`Device`](crate::Device) data in `space`, with no change
+    /// to its code. CPU and GPU modules can both use pinned and managed memory, so
+    /// those that agree on one of them share their products with no copy.
+    #[must_use]
+    pub fn with_space(self, space: SpaceKind) -> Self {
+        Self { space, ..self }
+    }
+
+    /// Gives the module a queue of this kind.
+    #[must_use]
+    pub fn with_kind(self, kind: QueueKind) -> Self {
+        Self { kind: Some(kind), ..self }
+    }
+
+    pub(super) fn kind(self) -> QueueKind {
+        let usual =
+            if self.backend.is_gpu() { QueueKind::Asynchronous } else { QueueKind::Blocking };
+        self.kind.unwrap_or(usual)
+    }
+}
+
+impl From<Backend> for Placement {
+    fn from(backend: Backend) -> Self {
+        Self::new(backend)
+    }
+}
+
+impl FromStr for Placement {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (backend, options) = text.split_once(',').map_or((text, None), |(a, b)| (a, Some(b)));
+        let mut placement = Self::new(backend.parse()?);
+        for option in options.into_iter().flat_map(|options| options.split(',')) {
+            placement = match settings::normalise(option).as_str() {
+                "device" => placement.with_space(SpaceKind::Device),
+                "managed" => placement.with_space(SpaceKind::Managed),
+                "pinned" => placement.with_space(SpaceKind::Pinned),
+                "blocking" => placement.with_kind(QueueKind::Blocking),
+                "asynchronous" => placement.with_kind(QueueKind::Asynchronous),
+                _ => {
+                    let valid = "device, managed, pinned, blocking or asynchronous";
+                    return Err(settings::unknown("a word of the placement", option, valid));
+                }
+            };
+        }
+        Ok(placement)
+    }
+}
+
+impl fmt::Display for Placement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if self.kind() == QueueKind::Blocking { "blocking" } else { "asynchronous" };
+        f.pad(&format!("{},{},{kind}", self.backend, self.space))
+    }
+}
