@@ -13,11 +13,13 @@ pub fn hoist(module: &Module, machine: &Machine) -> Result<()> {
     for function in module.definitions() {
         for blocks in loops(function) {
             let body: Vec<_> = blocks.iter().copied().flat_map(Block::instructions).collect();
-            let checks: Vec<_> = blocks.iter().copied().filter_map(bounds_check).collect();
+            let checks: Vec<_> = blocks.iter().copied().filter_map(check).collect();
             if checks.is_empty() || !body.iter().all(only_reads) {
                 continue;
             }
-            checks.into_iter().for_each(|check| bound_length(module, check));
+            for check in checks.into_iter().filter(|check| check.is_unsigned_less()) {
+ bound_length(module, check);
+}
             for instruction in body {
                 if is_hint(instruction) {
                     instruction.erase();
@@ -35,11 +37,11 @@ pub fn hoist(module: &Module, machine: &Machine) -> Result<()> {
     )
 }
 
-/// The comparison of an index with a length, if `block` ends in one that panics.
-fn bounds_check(block: Block) -> Option<Value> {
-    let [_, failure] = block.successors()[..] else { return None };
-    let panics = failure.terminator().is(Opcode::Unreachable);
-    Some(block.terminator().operand(0)).filter(|test| panics && test.is_unsigned_less())
+/// The condition on which `block` branches, if one way panics.
+fn check(block: Block) -> Option<Value> {
+    let ways = block.successors();
+    let panics = ways.iter().any(|way| way.terminator().is(Opcode::Unreachable));
+    (ways.len() == 2 && panics).then(|| block.terminator().operand(0))
 }
 
 /// To count the steps of a strided index, LLVM must know that it cannot wrap before

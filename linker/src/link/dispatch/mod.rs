@@ -105,6 +105,7 @@ pub fn by_tag(
             }
         }
     }
+    picks.fold_null_tests();
     dispatchers.finish(machine, dispatched)?;
     Ok(changed)
 }

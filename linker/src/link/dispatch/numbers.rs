@@ -14,7 +14,7 @@ pub fn by_number(
     machine: &Machine,
     dispatched: &mut HashSet<String>,
 ) -> Result<bool> {
-    module.run("function(adce), globaldce", machine)?;
+    module.run("function(instsimplify, adce), globaldce", machine)?;
     let taken: Vec<_> = module.functions().into_iter().filter(|&f| is_address_taken(f)).collect();
     let slots = vtable_slots(module);
     let (mut numbers, mut dispatchers) = (HashMap::new(), Dispatchers::new(module));

@@ -64,6 +64,21 @@ impl<'a> Picks<'a> {
         true
     }
 
+    /// Decides tests of picks against null. rustc assumes that no vtable is null,
+    /// and such a use would keep every method of the trait alive.
+    pub fn fold_null_tests(&self) {
+        for call in self.module.calls_of(PICK) {
+            let is_present = |entry: &Value| entry.is_global() || entry.kind() == Kind::Undefined;
+            if read(call).is_some_and(|pick| pick.entries.iter().all(is_present)) {
+                for test in call.users().into_iter().filter(|user| user.is(Opcode::Compare)) {
+                    if test.operand(1).kind() == Kind::Zero {
+                        test.set_operand(0, Value::address(8));
+                    }
+                }
+            }
+        }
+    }
+
     /// Reads `pointer` as a pick. Phis and selects of picks and of constant vtables
     /// become one pick from their joined lists.
     pub fn trace(&mut self, pointer: Value) -> Option<Pick> {
