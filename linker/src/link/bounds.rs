@@ -3,11 +3,10 @@
 //! LLVM can test before such a loop whether it will panic, and the loop's loads
 //! can then overlap. But it counts rustc's hints among the loop's effects.
 
+use super::lower::{drop_hints, is_hint};
 use crate::llvm::{Block, Builder, Machine, Module, Opcode, Type, Value};
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
-
-const HINTS: [&str; 2] = ["llvm.assume", "llvm.experimental.noalias.scope.decl"];
 
 pub fn hoist(module: &Module, machine: &Machine) -> Result<()> {
     for function in module.definitions() {
@@ -18,17 +17,9 @@ pub fn hoist(module: &Module, machine: &Machine) -> Result<()> {
                 continue;
             }
             for check in checks.into_iter().filter(|check| check.is_unsigned_less()) {
- bound_length(module, check);
-}
-            for instruction in body {
-                if is_hint(instruction) {
-                    instruction.erase();
-                } else {
-                    // These would be wrong once the loop is unrolled without its hints.
-                    instruction.clear_metadata("noalias");
-                    instruction.clear_metadata("alias.scope");
-                }
+                bound_length(module, check);
             }
+            drop_hints(body);
         }
     }
     module.run(
@@ -58,16 +49,14 @@ fn bound_length(module: &Module, check: Value) {
     }
 }
 
-fn is_hint(instruction: Value) -> bool {
-    instruction.is(Opcode::Call) && HINTS.contains(&instruction.callee().name().as_str())
-}
-
 fn only_reads(&instruction: &Value) -> bool {
     match instruction.opcode() {
         Opcode::Store => false,
         Opcode::Call => {
             let callee = instruction.callee();
-            is_hint(instruction) || callee.is_function() && callee.is_pure()
+            // A variable's lifetime must be removed everywhere or nowhere.
+            is_hint(instruction) && !callee.name().starts_with("llvm.lifetime.")
+                || callee.is_function() && callee.is_pure()
         }
         _ => instruction.ordering().is_none(),
     }

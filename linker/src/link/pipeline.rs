@@ -111,8 +111,9 @@ impl Passes<'_> {
         }
         self.step("bounds", module, || bounds::hoist(module, machine))?;
         self.step("loops", module, || dispatch::loops::optimise(module))?;
+        let flatten = || recursion::flatten(module, &kernels::functions(module, records));
+        findings.recursive.extend(self.step("recursion", module, flatten)?);
         self.step("context", module, || {
-            findings.recursive.extend(recursion::check(module));
             for helper in HELPERS.iter().filter_map(|name| module.get(name)) {
                 helper.set_linkage(Linkage::Internal);
             }

@@ -10,12 +10,13 @@ use std::collections::HashMap;
 
 const GLOBAL_SPACE: u32 = 1;
 const SHARED_SPACE: u32 = 3;
-pub const LOCAL_SPACE: u32 = 5;
+const LOCAL_SPACE: u32 = 5;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Space {
     /// Nothing seen so far can be read through the pointer.
     Nowhere,
+    /// The kernel's parameter, or that on some paths and global memory on others.
     Parameter,
     Global,
     Shared,
@@ -24,13 +25,32 @@ pub enum Space {
     Unknown,
 }
 
+const NOTES: [(Space, &str); 4] = [
+    (Space::Parameter, "polykern.parameter"),
+    (Space::Global, "polykern.global"),
+    (Space::Shared, "polykern.shared"),
+    (Space::Local, "polykern.local"),
+];
+
 impl Space {
     fn join(self, other: Self) -> Self {
         match (self, other) {
             (Self::Nowhere, space) | (space, Self::Nowhere) => space,
             _ if self == other => self,
+            (Self::Parameter, Self::Global) | (Self::Global, Self::Parameter) => Self::Parameter,
             _ => Self::Unknown,
         }
+    }
+
+    /// Notes on a load that its result is in this space, which its address would not show.
+    pub fn note(self, load: Value) {
+        if let Some((_, name)) = NOTES.iter().find(|(space, _)| *space == self) {
+            load.add_metadata(name);
+        }
+    }
+
+    fn noted(load: Value) -> Option<Self> {
+        NOTES.iter().find(|(_, name)| load.has_metadata(name)).map(|&(space, _)| space)
     }
 }
 
@@ -46,7 +66,7 @@ impl Spaces {
         let mut known: HashMap<_, _> =
             kernels.iter().map(|kernel| (kernel.params()[0], Space::Parameter)).collect();
         let is_pointer = |value: &Value| value.ty() == Type::pointer();
-        let (mut pointers, mut results) = (Vec::new(), HashMap::new());
+        let (mut pointers, mut noted, mut results) = (Vec::new(), Vec::new(), HashMap::new());
         for function in module.definitions() {
             let calls = function.call_sites();
             for (index, param) in function.params().into_iter().enumerate() {
@@ -55,7 +75,12 @@ impl Spaces {
                 }
             }
             for instruction in function.instructions().into_iter().filter(is_pointer) {
-                pointers.extend(sources(instruction, &mut results).map(|from| (instruction, from)));
+                if let Some(space) = Space::noted(instruction) {
+                    known.insert(instruction, space);
+                    noted.push(instruction);
+                } else if let Some(from) = sources(instruction, &mut results) {
+                    pointers.push((instruction, from));
+                }
             }
         }
         known.extend(pointers.iter().map(|&(pointer, _)| (pointer, Space::Nowhere)));
@@ -74,6 +99,7 @@ impl Spaces {
                 changed |= spaces.known.insert(*pointer, space) != Some(space);
             }
         }
+        spaces.pointers.extend(noted.into_iter().map(|load| (load, Vec::new())));
         spaces
     }
 
@@ -86,8 +112,6 @@ impl Spaces {
             (_, _, Opcode::SpaceCast) => self.of(pointer.operand(0)),
             _ if pointer.ty() == Type::pointer_in(SHARED_SPACE) => Space::Shared,
             (_, _, Opcode::Alloca) => Space::Local,
-            // The one pointer in the record of a recursive function.
-            (_, _, Opcode::Load) if is_from_record(pointer) => Space::Parameter,
             (_, Kind::Variable, _) => Space::Global,
             _ => Space::Unknown,
         }
@@ -115,10 +139,6 @@ impl Spaces {
     }
 }
 
-fn is_from_record(load: Value) -> bool {
-    load.operand(0).ty() == Type::pointer_in(LOCAL_SPACE)
-}
-
 fn is_loaded(pointer: Value) -> bool {
     pointer.is(Opcode::Load) || pointer.is(Opcode::IntToPointer)
 }
@@ -126,7 +146,6 @@ fn is_loaded(pointer: Value) -> bool {
 /// The pointers that `instruction` is derived or loaded from, if they are known.
 fn sources(instruction: Value, results: &mut HashMap<Value, Vec<Value>>) -> Option<Vec<Value>> {
     match instruction.opcode() {
-        Opcode::Load if is_from_record(instruction) => None,
         Opcode::Offset | Opcode::Freeze | Opcode::Load => Some(vec![instruction.operand(0)]),
         Opcode::IntToPointer if instruction.operand(0).is(Opcode::Load) => {
             Some(vec![instruction.operand(0).operand(0)])

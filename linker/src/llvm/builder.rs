@@ -3,6 +3,7 @@
 use super::api::{Raw, context, llvm};
 use super::instruction::scope_id;
 use super::{Block, Opcode, Ordering, Type, Value};
+use std::collections::HashMap;
 use std::ffi::c_char;
 
 const UNNAMED: *const c_char = c"".as_ptr();
@@ -12,7 +13,6 @@ const UNNAMED: *const c_char = c"".as_ptr();
 pub enum Comparison {
     Equal = 32,
     UnsignedLess = 36,
-    SignedLess = 40,
 }
 
 /// Inserts instructions at one place.
@@ -63,6 +63,10 @@ impl Builder {
 
     pub fn ret_void(&self) {
         llvm!(BuildRetVoid(self.0));
+    }
+
+    pub fn jump(&self, to: Block) {
+        llvm!(BuildBr(self.0, to));
     }
 
     pub fn branch(&self, condition: Value, then: Block, otherwise: Block) {
@@ -126,6 +130,11 @@ impl Builder {
         llvm!(BuildAlloca(self.0, ty, UNNAMED))
     }
 
+    /// Takes `bytes` of stack, a number that is known only at run time.
+    pub fn alloca_bytes(&self, bytes: Value) -> Value {
+        llvm!(BuildArrayAlloca(self.0, Type::int(8), bytes, UNNAMED))
+    }
+
     pub fn load(&self, ty: Type, pointer: Value) -> Value {
         llvm!(BuildLoad2(self.0, ty, pointer, UNNAMED))
     }
@@ -137,6 +146,10 @@ impl Builder {
 
     pub fn store(&self, value: Value, pointer: Value) {
         llvm!(BuildStore(self.0, value, pointer));
+    }
+
+    pub fn store_aligned(&self, value: Value, pointer: Value, align: u32) {
+        llvm!(BuildStore(self.0, value, pointer)).set_alignment(align);
     }
 
     /// The address of element `index` of an array of `ty`.
@@ -164,6 +177,45 @@ impl Builder {
     pub fn fence(&self, ordering: Ordering, scope: &str) {
         let scope = scope_id(scope);
         llvm!(BuildFenceSyncScope(self.0, ordering as u32, scope, UNNAMED));
+    }
+}
+
+impl Value {
+    /// Moves an instruction, and all before it, to a new block that jumps to the rest.
+    pub fn end_block(self) {
+        let (old, new) = (self.block(), self.function().append_block());
+        let (end, at) = (old.terminator(), Builder::at_end(new));
+        llvm!(MoveBasicBlockBefore(new, old));
+        // Without its end, the block's successors keep its name in their phis.
+        llvm!(InstructionRemoveFromParent(end));
+        llvm!(BasicBlockAsValue(old)).replace_uses(llvm!(BasicBlockAsValue(new)));
+        let rest = Builder::at_end(old);
+        llvm!(InsertIntoBuilder(rest.0, end));
+        for instruction in old.instructions().collect::<Vec<_>>() {
+            llvm!(InstructionRemoveFromParent(instruction));
+            llvm!(InsertIntoBuilder(at.0, instruction));
+            if instruction == self {
+                break;
+            }
+        }
+        at.jump(old);
+    }
+
+    /// Replaces each use of this value by what `make` builds just before it.
+    pub fn replace_each_use(self, make: impl Fn(&Builder) -> Self) {
+        for user in self.users() {
+            let mut made = HashMap::new();
+            let uses: Vec<_> =
+                user.operands().enumerate().filter(|&(_, used)| used == self).collect();
+            for (index, _) in uses {
+                let is_phi = user.is(Opcode::Phi);
+                let place = if is_phi { user.incoming()[index].1.terminator() } else { user };
+                user.set_operand(
+                    index,
+                    *made.entry(place).or_insert_with(|| make(&Builder::before(place))),
+                );
+            }
+        }
     }
 }
 

@@ -148,6 +148,9 @@ functions! {
     AppendBasicBlockInContext(Raw, Value, Text) -> Block;
     AppendExistingBasicBlock(Value, Block);
     RemoveBasicBlockFromParent(Block);
+    MoveBasicBlockBefore(Block, Block);
+    BasicBlockAsValue(Block) -> Value;
+    InstructionRemoveFromParent(Value);
     GetFirstBasicBlock(Value) -> Option<Block>;
     GetNextBasicBlock(Block) -> Option<Block>;
     GetBasicBlockParent(Block) -> Value;
@@ -206,6 +209,8 @@ functions! {
     InsertIntoBuilder(Raw, Value);
     BuildRet(Raw, Value) -> Value;
     BuildRetVoid(Raw) -> Value;
+    BuildBr(Raw, Block) -> Value;
+    BuildArrayAlloca(Raw, Type, Value, Text) -> Value;
     BuildCondBr(Raw, Value, Block, Block) -> Value;
     BuildSwitch(Raw, Value, Block, u32) -> Value;
     BuildUnreachable(Raw) -> Value;

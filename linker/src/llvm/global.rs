@@ -112,14 +112,11 @@ impl Value {
         users
     }
 
-    /// Moves a function's body to `other`, whose parameters begin with the same.
-    pub fn move_body_to(self, other: Self) {
+    /// Moves a function's blocks to the end of `other`.
+    pub fn move_blocks_to(self, other: Self) {
         for block in self.blocks() {
             llvm!(RemoveBasicBlockFromParent(block));
             llvm!(AppendExistingBasicBlock(other, block));
-        }
-        for (old, new) in self.params().into_iter().zip(other.params()) {
-            old.replace_uses(new);
         }
     }
 }

@@ -33,6 +33,13 @@ impl Value {
         llvm!(GetMetadata(self, kind)).is_some()
     }
 
+    /// Attaches a note, which the optimiser may drop but never moves to another instruction.
+    pub fn add_metadata(self, name: &str) {
+        let (kind, empty) = (kind(name), node(&[]));
+        let empty = llvm!(MetadataAsValue(context(), empty));
+        llvm!(SetMetadata(self, kind, Some(empty)));
+    }
+
     pub fn clear_metadata(self, name: &str) {
         let kind = kind(name);
         llvm!(SetMetadata(self, kind, None));

@@ -63,3 +63,22 @@ pub fn drop_forced_reads(function: Value) {
         }
     }
 }
+
+/// Removes what says that accesses do not overlap, or when variables are dead.
+/// Such hints hold for one pass through the code.
+pub fn drop_hints(instructions: Vec<Value>) {
+    for instruction in instructions {
+        if is_hint(instruction) {
+            instruction.erase();
+        } else {
+            instruction.clear_metadata("noalias");
+            instruction.clear_metadata("alias.scope");
+        }
+    }
+}
+
+pub fn is_hint(instruction: Value) -> bool {
+    const HINTS: [&str; 3] = ["llvm.assume", "llvm.experimental.noalias.", "llvm.lifetime."];
+    instruction.is(Opcode::Call)
+        && HINTS.iter().any(|hint| instruction.callee().name().starts_with(hint))
+}

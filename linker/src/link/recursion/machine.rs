@@ -1,0 +1,299 @@
+//! Joins the functions of one cycle into a loop.
+//!
+//! Each function's start is a state, and so is the place after each call. What
+//! passes between states goes through *registers*: variables that LLVM promotes.
+
+use super::frames::{self, Call, Frame};
+use super::{ALIGN, SET_STACK_FREE, STACK, STACK_FREE};
+use crate::link::load::symbols::STACK_OVERFLOW;
+use crate::link::spaces::{Space, Spaces};
+use crate::llvm::{Block, Builder, Comparison, Module, Opcode, Type, Value};
+use std::collections::{HashMap, HashSet};
+
+/// The state that leaves the loop. Function `n` of the cycle starts in state `n + 1`.
+const DONE: u64 = 0;
+
+/// Functions share a register for their `n`th parameter of one type and space.
+type Argument = (Type, Space, usize);
+
+struct Machine<'a> {
+    module: &'a Module,
+    spaces: &'a Spaces,
+    cycle: &'a [Value],
+    /// Takes the first state, the argument registers, and a place for each result register.
+    function: Value,
+    /// The low end of the stack.
+    stack: Value,
+    /// Holds the offset of the running function's frame.
+    free: Value,
+    state: Value,
+    arguments: Vec<(Argument, Value)>,
+    results: Vec<(Type, Value)>,
+    states: Vec<(u64, Block)>,
+    /// Where every state ends.
+    latch: Block,
+    overflow: Block,
+}
+
+/// Returns the loop, which the functions of `cycle` then only call. `recursing`
+/// holds the functions that reach any cycle.
+pub fn build(
+    module: &Module,
+    cycle: &[Value],
+    spaces: &Spaces,
+    recursing: &HashSet<Value>,
+) -> Value {
+    let mut machine = Machine::new(module, cycle, spaces);
+    for (state, &function) in (1..).zip(cycle) {
+        machine.absorb(function, state, recursing);
+    }
+    machine.close();
+    for (state, &function) in (1..).zip(cycle) {
+        machine.wrap(function, state);
+    }
+    machine.function
+}
+
+fn arguments_of(function: Value, spaces: &Spaces) -> Vec<Argument> {
+    let mut arguments: Vec<Argument> = Vec::new();
+    for (ty, space) in function.params().into_iter().map(|param| (param.ty(), spaces.of(param))) {
+        let earlier = arguments.iter().filter(|other| (other.0, other.1) == (ty, space)).count();
+        arguments.push((ty, space, earlier));
+    }
+    arguments
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut list, item| {
+        list.extend((!list.contains(&item)).then_some(item));
+        list
+    })
+}
+
+fn number(value: usize) -> Value {
+    Value::int(32, value.min(u32::MAX as usize) as u64)
+}
+
+impl<'a> Machine<'a> {
+    fn new(module: &'a Module, cycle: &'a [Value], spaces: &'a Spaces) -> Self {
+        let arguments = distinct(cycle.iter().flat_map(|&member| arguments_of(member, spaces)));
+        let results = cycle.iter().map(|member| member.value_type().result());
+        let results = distinct(results.filter(|&ty| ty != Type::void()));
+        let params = [Type::int(32)].into_iter().chain(arguments.iter().map(|argument| argument.0));
+        let params: Vec<_> = params.chain(results.iter().map(|_| Type::pointer())).collect();
+        let function = module.define("polykern.recursion", Type::void(), &params);
+        function.mark(&["convergent"]);
+
+        let [entry, latch, overflow] = [(); 3].map(|()| function.append_block());
+        let (at, mut params) = (Builder::at_end(entry), function.params().into_iter());
+        let register = |value: Value| {
+            let register = at.alloca(value.ty());
+            at.store(value, register);
+            register
+        };
+        let state = register(params.next().expect("the state is a parameter"));
+        let arguments = arguments.into_iter().zip(params.map(register)).collect();
+        let results = results.into_iter().map(|ty| (ty, at.alloca(ty))).collect();
+        let stack = at.call(module.declare(STACK, Type::pointer(), &[]), &[]);
+        let free = register(at.call(module.declare(STACK_FREE, Type::int(32), &[]), &[]));
+        let states = Vec::new();
+        let machine = Self {
+            module,
+            spaces,
+            cycle,
+            function,
+            stack,
+            free,
+            state,
+            arguments,
+            results,
+            states,
+            latch,
+            overflow,
+        };
+
+        let at = Builder::at_end(overflow);
+        at.call(module.get(STACK_OVERFLOW).expect("helpers are linked"), &[]);
+        at.unreachable();
+        let at = machine.push(entry, ALIGN);
+        at.store(Value::int(32, DONE), machine.address(&at, 0));
+        at.jump(latch);
+        machine
+    }
+
+    /// The address of a byte in the running function's frame.
+    fn address(&self, at: &Builder, offset: usize) -> Value {
+        let free = at.cast(Opcode::ZeroExtend, at.load(Type::int(32), self.free), Type::int(64));
+        at.offset(at.element(Type::int(8), self.stack, free), offset)
+    }
+
+    /// Ends `block` by taking a frame, and returns where to go on.
+    fn push(&self, block: Block, size: usize) -> Builder {
+        let (at, next) = (Builder::at_end(block), self.function.append_block());
+        let free = at.load(Type::int(32), self.free);
+        at.store(at.binary(Opcode::Sub, free, number(size)), self.free);
+        at.branch(at.compare(Comparison::UnsignedLess, free, number(size)), self.overflow, next);
+        Builder::at_end(next)
+    }
+
+    fn argument(&self, wanted: Argument) -> Value {
+        self.arguments.iter().find(|(argument, _)| *argument == wanted).expect("a register").1
+    }
+
+    fn result(&self, wanted: Type) -> Option<Value> {
+        self.results.iter().find(|(ty, _)| *ty == wanted).map(|&(_, register)| register)
+    }
+
+    /// Replaces the instruction `end` by a change of state that sets these registers only.
+    fn leave(&self, end: Value, state: Value, set: Vec<(Value, Value)>) {
+        let at = Builder::before(end);
+        let arguments = self.arguments.iter().map(|&((ty, ..), register)| (ty, register));
+        for (ty, register) in arguments.chain(self.results.iter().copied()) {
+            at.store(Value::poison(ty), register);
+        }
+        set.into_iter().for_each(|(value, register)| at.store(value, register));
+        at.store(state, self.state);
+        at.jump(self.latch);
+        end.erase();
+    }
+
+    /// Moves the body of `function` into the loop.
+    fn absorb(&mut self, function: Value, state: u64, recursing: &HashSet<Value>) {
+        let (calls, others): (Vec<_>, Vec<_>) =
+            function.calls().into_iter().partition(|call| self.cycle.contains(&call.callee()));
+        // Parameters and results are read from registers, by loads that stand in for them.
+        let mut origins = HashMap::new();
+        let mut read = |at: &Builder, value: Value, register| {
+            let load = at.load(value.ty(), register);
+            value.replace_uses(load);
+            origins.insert(load, value);
+        };
+        for (param, argument) in
+            function.params().into_iter().zip(arguments_of(function, self.spaces))
+        {
+            read(&Builder::entering(function), param, self.argument(argument));
+        }
+        for &call in &calls {
+            self.result(call.ty())
+                .into_iter()
+                .for_each(|result| read(&Builder::after(call), call, result));
+            call.end_block();
+        }
+
+        let frame = Frame::new(self.module, function, &calls);
+        let (blocks, start) = (function.blocks(), self.function.append_block());
+        function.move_blocks_to(self.function);
+        self.push(start, frame.size).jump(blocks[0]);
+        self.states.push((state, start));
+        for &(variable, offset) in &frame.variables {
+            variable.replace_each_use(|at| self.variable(at, offset, variable.alignment()));
+            variable.erase();
+        }
+        let mut registers = HashMap::new();
+        for &(value, _) in frame.calls.iter().flat_map(|call| &call.saved) {
+            let space = self.spaces.of(*origins.get(&value).unwrap_or(&value));
+            registers.entry(value).or_insert_with(|| (self.demote(value), space));
+        }
+        frame.calls.iter().for_each(|call| self.call(call, &registers));
+        for end in blocks.into_iter().map(Block::terminator).filter(|end| end.is(Opcode::Return)) {
+            let at = Builder::before(end);
+            let free = at.load(Type::int(32), self.free);
+            at.store(at.binary(Opcode::Add, free, number(frame.size)), self.free);
+            let result = end.operands().filter_map(|value| Some((value, self.result(value.ty())?)));
+            self.leave(end, at.load(Type::int(32), self.address(&at, 0)), result.collect());
+        }
+        for call in others.into_iter().filter(|call| recursing.contains(&call.callee())) {
+            let set = self.module.declare(SET_STACK_FREE, Type::void(), &[Type::int(32)]);
+            let at = Builder::before(call);
+            at.call(set, &[at.load(Type::int(32), self.free)]);
+        }
+    }
+
+    fn variable(&self, at: &Builder, offset: usize, align: u32) -> Value {
+        let address = self.address(at, offset);
+        if align as usize <= ALIGN {
+            return address;
+        }
+        let negated =
+            at.binary(Opcode::Sub, Value::int(64, 0), at.reinterpret(address, Type::int(64)));
+        at.element(
+            Type::int(8),
+            address,
+            at.binary(Opcode::And, negated, Value::int(64, (align - 1).into())),
+        )
+    }
+
+    /// Moves a value to a new register, and returns that.
+    fn demote(&self, value: Value) -> Value {
+        let register = Builder::entering(self.function).alloca(value.ty());
+        value.replace_each_use(|at| at.load(value.ty(), register));
+        Builder::after(value).store(value, register);
+        register
+    }
+
+    /// Replaces a call by a change of state, and makes the state that it returns to.
+    fn call(
+        &mut self,
+        &Call { call, resume, ref saved }: &Call,
+        registers: &HashMap<Value, (Value, Space)>,
+    ) {
+        let back = (self.cycle.len() + 1 + self.states.len()) as u64;
+        self.states.push((back, resume));
+        let (before, after) = (Builder::before(call), Builder::before(resume.start()));
+        before.store(Value::int(32, back), self.address(&before, 0));
+        for &(value, offset) in saved {
+            let (ty, (register, space)) = (value.ty(), registers[&value]);
+            let align = frames::alignment(self.module.size_of(ty)) as u32;
+            before.store_aligned(before.load(ty, register), self.address(&before, offset), align);
+            let restored = after.load(ty, self.address(&after, offset));
+            restored.set_alignment(align);
+            space.note(restored);
+            after.store(restored, register);
+        }
+        let callee = call.callee();
+        let position = self.cycle.iter().position(|&member| member == callee).expect("a member");
+        let targets =
+            arguments_of(callee, self.spaces).into_iter().map(|argument| self.argument(argument));
+        let set = call.arguments().into_iter().zip(targets).collect();
+        self.leave(call.block().terminator(), number(position + 1), set);
+        call.erase();
+    }
+
+    /// Builds the switch on the state, and the way out.
+    fn close(&self) {
+        let [header, done] = [(); 2].map(|()| self.function.append_block());
+        // Threads meet here. The optimiser would otherwise jump from state to state.
+        let (at, signature) = (Builder::at_end(self.latch), Type::function(Type::void(), &[]));
+        at.call_as(signature, Value::assembly(signature, "", ""), &[]).mark(&["convergent"]);
+        at.jump(header);
+        let at = Builder::at_end(header);
+        at.switch(at.load(Type::int(32), self.state), &self.states, done);
+        let (at, places) = (Builder::at_end(done), self.function.params());
+        for (&(ty, register), &place) in
+            self.results.iter().zip(&places[1 + self.arguments.len()..])
+        {
+            at.store(at.load(ty, register), place);
+        }
+        at.ret_void();
+    }
+
+    /// Gives `function` a body that enters the loop.
+    fn wrap(&self, function: Value, state: u64) {
+        function.unmark(&["noinline"]);
+        function.mark(&["alwaysinline"]);
+        let at = Builder::at_end(function.append_block());
+        let own: HashMap<_, _> =
+            arguments_of(function, self.spaces).into_iter().zip(function.params()).collect();
+        let mut arguments = vec![Value::int(32, state)];
+        for (argument, _) in &self.arguments {
+            arguments.push(own.get(argument).copied().unwrap_or(Value::poison(argument.0)));
+        }
+        let places: Vec<_> = self.results.iter().map(|&(ty, _)| (ty, at.alloca(ty))).collect();
+        arguments.extend(places.iter().map(|&(_, place)| place));
+        at.call(self.function, &arguments);
+        match places.into_iter().find(|&(ty, _)| ty == function.value_type().result()) {
+            Some((ty, place)) => at.ret(at.load(ty, place)),
+            None => at.ret_void(),
+        }
+    }
+}

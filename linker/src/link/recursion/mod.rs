@@ -1,0 +1,95 @@
+//! Turns recursion into loops over a stack of our own.
+//!
+//! For a real recursive call, the driver's compiler saves dozens of registers,
+//! doubles the kernel's count of them, and lets an overflow end the GPU's context.
+//! So the functions of each cycle become the states of one loop. A call saves only
+//! the values that are live, threads at different depths run together, and an
+//! overflow is a panic.
+
+mod frames;
+mod machine;
+
+use super::graph::{self, CallGraph};
+use super::lower;
+use super::spaces::Spaces;
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use anyhow::Result;
+use std::collections::{HashMap, HashSet};
+
+/// Returns the low end of the thread's stack for recursion.
+pub const STACK: &str = "polykern.stack";
+/// Returns the bytes of that stack which callers have not taken.
+pub const STACK_FREE: &str = "polykern.stack_free";
+pub const SET_STACK_FREE: &str = "polykern.set_stack_free";
+
+/// The alignment of every frame.
+const ALIGN: usize = 16;
+/// The most that a real frame is taken to need for saved and spilled registers.
+const REGISTER_BYTES: usize = 1024;
+/// Allows for the frames of the driver's own functions, such as `malloc`.
+const DRIVER_BYTES: usize = 256;
+
+/// Leaves no cycle of calls. Returns the names of the kernels that reached one.
+pub fn flatten(module: &Module, kernels: &[Value]) -> Result<Vec<String>> {
+    let cycles = CallGraph::new(module).cycles();
+    if cycles.is_empty() {
+        return Ok(Vec::new());
+    }
+    cycles.iter().flatten().for_each(|function| lower::drop_hints(function.instructions()));
+    let spaces = Spaces::infer(module, kernels);
+    let recursing: HashSet<_> = graph::callers(cycles.concat()).into_iter().collect();
+    for function in &recursing {
+        for holder in function.call_sites().into_iter().chain([*function]) {
+            holder.unmark(&["memory", "willreturn", "nosync", "nofree", "speculatable"]);
+        }
+    }
+    let loops: Vec<_> =
+        cycles.iter().map(|cycle| machine::build(module, cycle, &spaces, &recursing)).collect();
+    loops.into_iter().try_for_each(|function| function.run("mem2reg"))?;
+    Ok(kernels
+        .iter()
+        .filter(|kernel| recursing.contains(kernel))
+        .map(|kernel| kernel.name())
+        .collect())
+}
+
+/// The value of [`STACK_FREE`] in a kernel, whose parameter starts with the bytes allowed.
+pub fn stack_bytes(at: &Builder, param: Value) -> Value {
+    at.binary(
+        Opcode::And,
+        at.load(Type::int(32), param),
+        Value::int(32, !(ALIGN as u32 - 1) as u64),
+    )
+}
+
+/// The value of [`STACK`] in a kernel.
+pub fn allocate_stack(at: &Builder, param: Value) -> Value {
+    let bytes = at.cast(Opcode::ZeroExtend, stack_bytes(at, param), Type::int(64));
+    let stack = at.alloca_bytes(bytes);
+    stack.set_alignment(ALIGN as u32);
+    stack
+}
+
+/// For each function, a bound on the stack that it and its callees use, apart from [`STACK`].
+pub fn margins(module: &Module, graph: &CallGraph) -> HashMap<Value, u32> {
+    let frame = |function: &Value| {
+        let instructions = function.instructions();
+        let variables = instructions.iter().filter(|variable| variable.is(Opcode::Alloca));
+        let bytes = variables.map(|v| module.size_of(v.allocated_type()) + v.alignment() as usize);
+        match instructions.len() {
+            0 if function.name().starts_with("llvm.") => 0,
+            0 => DRIVER_BYTES,
+            // A very long function may spill more than all registers hold.
+            count => bytes.sum::<usize>() + (4 * count).min(REGISTER_BYTES).max(count / 2) + 16,
+        }
+    };
+    let mut margins = HashMap::new();
+    for function in graph.components().concat() {
+        let callees = graph.callees(function).iter();
+        let below = callees.filter_map(|callee| margins.get(callee)).max().copied().unwrap_or(0);
+        let own = frame(&function);
+        let margin = u32::try_from(own).unwrap_or(u32::MAX).saturating_add(below);
+        margins.insert(function, margin);
+    }
+    margins
+}
