@@ -147,8 +147,14 @@ fn is_loaded(pointer: Value) -> bool {
 fn sources(instruction: Value, results: &mut HashMap<Value, Vec<Value>>) -> Option<Vec<Value>> {
     match instruction.opcode() {
         Opcode::Offset | Opcode::Freeze | Opcode::Load => Some(vec![instruction.operand(0)]),
-        Opcode::IntToPointer if instruction.operand(0).is(Opcode::Load) => {
-            Some(vec![instruction.operand(0).operand(0)])
+        Opcode::IntToPointer => {
+            let mut address = instruction.operand(0);
+            // An address may have been stored with a flag in its low bits.
+            if matches!(address.opcode(), Opcode::And | Opcode::Add) {
+                address.operand(1).as_number()?;
+                address = address.operand(0);
+            }
+            address.is(Opcode::Load).then(|| vec![address.operand(0)])
         }
         Opcode::Call if instruction.callee().is_defined_function() => {
             let returned = results.entry(instruction.callee()).or_insert_with_key(|callee| {

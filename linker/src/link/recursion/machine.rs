@@ -51,6 +51,10 @@ pub fn build(
     for (state, &function) in (1..).zip(cycle) {
         machine.wrap(function, state);
     }
+    // Threads that enter at different places then share one copy of the loop.
+    if cycle.iter().flat_map(|function| function.call_sites()).count() > 1 {
+        machine.function.mark(&["noinline"]);
+    }
     machine.function
 }
 
@@ -279,7 +283,7 @@ impl<'a> Machine<'a> {
 
     /// Gives `function` a body that enters the loop.
     fn wrap(&self, function: Value, state: u64) {
-        function.unmark(&["noinline"]);
+        function.call_sites().into_iter().chain([function]).for_each(|f| f.unmark(&["noinline"]));
         function.mark(&["alwaysinline"]);
         let at = Builder::at_end(function.append_block());
         let own: HashMap<_, _> =
