@@ -57,14 +57,12 @@ pub fn device_code(inputs: &[PathBuf], options: &Options) -> Result<Option<Outpu
         let Some((module, records)) = Program::new(&inputs)?.extract(formatters)? else {
             return Ok(None);
         };
-        match pipeline::run(module, &records, &machine, options.dump.as_deref())? {
+        match pipeline::run(module, &records, formatters, &machine, options.dump.as_deref())? {
             Outcome::Done { ptx, needs } => {
                 let object = image::object(&records, &needs, &ptx)?;
                 return Ok(Some(Output { object, ptx }));
             }
-            Outcome::Refused(refusals) if formatters.are_missed_by(&refusals) => {
-                formatters = Formatters::Linked;
-            }
+            Outcome::NeedsFormatters => formatters = Formatters::Linked,
             Outcome::Refused(refusals) => return Err(refusals.explain(&Program::new(&inputs)?)),
         }
     }

@@ -1,8 +1,8 @@
 //! The passes, in order.
 
 use super::kernels::{self, Needs};
-use super::load::Records;
 use super::load::symbols::HELPERS;
+use super::load::{Formatters, Records};
 use super::spaces::Spaces;
 use super::validate::{self, Refusals};
 use super::{bounds, coefficients, context, dispatch, hints, lower, panics, recursion};
@@ -24,6 +24,8 @@ pub enum Outcome {
         needs: Vec<Needs>,
     },
     Refused(Refusals),
+    /// A kernel calls a formatter that was not linked.
+    NeedsFormatters,
 }
 
 /// What passes learn, by the names of functions.
@@ -36,6 +38,7 @@ struct Findings {
 pub fn run(
     module: Module,
     records: &Records,
+    formatters: Formatters,
     machine: &Machine,
     dump: Option<&Path>,
 ) -> Result<Outcome> {
@@ -45,12 +48,15 @@ pub fn run(
     // Kernels with fast maths get their own copy of each function.
     let mut findings = Findings::default();
     let has = |fast_math| records.kernels.iter().any(|kernel| kernel.fast_math == fast_math);
-    let other = (has(true) && has(false)).then(|| module.clone());
-    passes.optimise(&module, !has(false), &mut findings)?;
-    if let Some(fast) = other {
-        passes.optimise(&fast, true, &mut findings)?;
-        module.link(fast)?;
+    let fast = (has(true) && has(false)).then(|| module.clone());
+    for (part, fast_math) in [(&module, !has(false))].into_iter().chain(fast.iter().zip([true])) {
+        passes.resolve(part, fast_math, &mut findings)?;
+        if formatters.are_missed_by(part) {
+            return Ok(Outcome::NeedsFormatters);
+        }
+        passes.optimise(part, &mut findings)?;
     }
+    fast.map(|fast| module.link(fast)).transpose()?;
     if let Some(refusals) = validate::check(&module, records, findings.dispatched) {
         return Ok(Outcome::Refused(refusals));
     }
@@ -83,8 +89,8 @@ struct Passes<'a> {
 }
 
 impl Passes<'_> {
-    /// Makes device code of the kernels with this kind of maths.
-    fn optimise(&self, module: &Module, fast_math: bool, findings: &mut Findings) -> Result<()> {
+    /// Keeps the kernels with this kind of maths, and makes all their calls direct.
+    fn resolve(&self, module: &Module, fast_math: bool, findings: &mut Findings) -> Result<()> {
         let (records, machine) = (self.records, self.machine);
         self.step("lower", module, || {
             kernels::define(module, records, fast_math);
@@ -109,6 +115,11 @@ impl Passes<'_> {
         if self.step("dispatch-by-number", module, resolve)? {
             self.step("simplify", module, || self.simplify(module))?;
         }
+        Ok(())
+    }
+
+    fn optimise(&self, module: &Module, findings: &mut Findings) -> Result<()> {
+        let (records, machine) = (self.records, self.machine);
         self.step("bounds", module, || bounds::hoist(module, machine))?;
         self.step("loops", module, || dispatch::loops::optimise(module))?;
         let flatten = || recursion::flatten(module, &kernels::functions(module, records));

@@ -95,6 +95,8 @@ impl<'a> Dispatchers<'a> {
             {
                 function.mark(&["alwaysinline"]);
                 inlined_sizes.insert(function, size);
+            } else {
+                function.mark(&["noinline"]);
             }
         }
         Ok(())

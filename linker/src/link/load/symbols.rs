@@ -1,8 +1,7 @@
 //! What becomes of each symbol that device code names.
 
 use crate::link::lower::PRELUDE;
-use crate::link::validate::Refusals;
-use crate::llvm::{Type, Value};
+use crate::llvm::{Module, Type, Value};
 
 /// Ends every panic.
 pub const PANIC: &str = "__polykern_panic";
@@ -44,9 +43,12 @@ pub enum Formatters {
 }
 
 impl Formatters {
-    /// Whether linking formatters could cure one of `refusals`.
-    pub fn are_missed_by(self, refusals: &Refusals) -> bool {
-        self == Self::Named && refusals.symbols().any(|name| formatter(&path(name)).is_some())
+    /// Whether `module`, in which every call is direct, calls one that it lacks.
+    pub fn are_missed_by(self, module: &Module) -> bool {
+        let is_missed = |function: Value| {
+            formatter(&path(&function.name())).is_some() && !function.call_sites().is_empty()
+        };
+        self == Self::Named && module.declarations().into_iter().any(is_missed)
     }
 }
 

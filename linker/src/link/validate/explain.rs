@@ -1,110 +1,18 @@
-//! Refuses code that cannot run on a GPU, before LLVM aborts on it.
+//! Words a refusal: its cause, the calls that lead to it, and the cure.
 
-use super::graph::CallGraph;
-use super::load::symbols::{self, Formatters};
-use super::load::{Item, Program, Records};
-use super::lower::assembly;
-use crate::llvm::{Kind, Module, Value};
+use super::{Fault, Refusals};
+use crate::link::load::{Formatters, Item, Program, symbols};
+use crate::link::lower::assembly;
+use crate::llvm::{Kind, Value};
 use anyhow::{Error, Result, anyhow};
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 
-/// The driver supplies these.
-const PROVIDED: [&str; 2] = ["malloc", "free"];
 /// The refusals that one build reports.
-const SHOWN: usize = 8;
-
-#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-enum Fault {
-    System,
-    ThreadLocal,
-    MutableStatic,
-    CyclicStatic,
-    Assembly,
-    HostInstruction,
-    Foreign,
-}
-
-struct Refusal {
-    kernel: usize,
-    symbol: String,
-    fault: Fault,
-}
-
-/// All that a program's kernels reach and may not.
-pub struct Refusals {
-    list: Vec<Refusal>,
-    /// The functions that calls through pointers can reach.
-    dispatched: HashSet<String>,
-}
-
-pub fn check(module: &Module, records: &Records, dispatched: HashSet<String>) -> Option<Refusals> {
-    let graph = CallGraph::new(module);
-    let mut faults: HashMap<Value, Vec<(Value, Fault)>> = HashMap::new();
-    let (mut list, mut variables) = (Vec::new(), HashMap::new());
-    for (kernel, record) in records.kernels.iter().enumerate() {
-        for function in graph.reachable(&[module.get(&record.symbol)?]) {
-            let found =
-                faults.entry(function).or_insert_with(|| faults_in(function, &mut variables));
-            let refusal =
-                |&(global, fault): &(Value, _)| Refusal { kernel, symbol: global.name(), fault };
-            list.extend(found.iter().map(refusal));
-        }
-    }
-    list.sort_by_key(|refusal| (refusal.kernel, refusal.fault));
-    (!list.is_empty()).then_some(Refusals { list, dispatched })
-}
-
-type Verdicts = HashMap<Value, Option<(Value, Fault)>>;
-
-fn faults_in(function: Value, variables: &mut Verdicts) -> Vec<(Value, Fault)> {
-    if function.is_declaration() {
-        let name = function.name();
-        let fault = match name.strip_prefix("llvm.") {
-            Some(rest) if rest.starts_with("x86.") || rest.starts_with("aarch64.") => {
-                Fault::HostInstruction
-            }
-            Some(_) => return Vec::new(),
-            None if PROVIDED.contains(&name.as_str()) => return Vec::new(),
-            None if name.starts_with(assembly::REFUSED) => Fault::Assembly,
-            None if symbols::is_in_std(&symbols::path(&name)) => Fault::System,
-            None => Fault::Foreign,
-        };
-        return vec![(function, fault)];
-    }
-    let mut globals = Vec::new();
-    for operand in function.instructions().into_iter().flat_map(Value::operands) {
-        operand.globals_within(&mut globals);
-    }
-    globals.into_iter().filter_map(|global| variable_fault(global, variables)).collect()
-}
-
-fn variable_fault(variable: Value, verdicts: &mut Verdicts) -> Option<(Value, Fault)> {
-    if variable.kind() != Kind::Variable || variable.name().starts_with("polykern_shared") {
-        return None;
-    }
-    let Some(initializer) = variable.initializer() else {
-        let fault =
-            if variable.is_thread_local() { Fault::ThreadLocal } else { Fault::MutableStatic };
-        return Some((variable, fault));
-    };
-    if let Some(&verdict) = verdicts.get(&variable) {
-        return verdict;
-    }
-    // This stands only while the search is below the variable.
-    verdicts.insert(variable, Some((variable, Fault::CyclicStatic)));
-    let mut parts = Vec::new();
-    initializer.globals_within(&mut parts);
-    let verdict = parts.into_iter().find_map(|part| variable_fault(part, verdicts));
-    verdicts.insert(variable, verdict);
-    verdict
-}
+const SHOWN: usize = 12;
 
 impl Refusals {
-    pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        self.list.iter().map(|refusal| refusal.symbol.as_str())
-    }
-
     /// Words the first fault of each kernel. Call chains come from `program`, as
     /// it was before our inlining.
     pub fn explain(mut self, program: &Program) -> Error {
@@ -116,8 +24,7 @@ impl Refusals {
         let (records, entries, vtables) = program.records()?;
         let mut text = String::new();
         for refusal in self.list.iter().take(SHOWN) {
-            let (kernel, path) =
-                (&records.kernels[refusal.kernel].name, symbols::path(&refusal.symbol));
+            let (kernel, path) = (&records.kernels[refusal.kernel].name, readable(&refusal.symbol));
             let (cause, cure) = refusal.fault.words(&path);
             writeln!(text, "kernel `{kernel}` cannot run on a GPU: {cause}")?;
             for step in self.chain(program, entries[refusal.kernel], &vtables, &refusal.symbol)? {
@@ -141,7 +48,11 @@ impl Refusals {
     ) -> Result<Vec<String>> {
         let mut came_from = HashMap::from([(entry, None)]);
         let (mut pending, mut vtables) = (VecDeque::from([entry]), vtables.iter());
-        while let Some(item) = pending.pop_front().or_else(|| vtables.next().copied()) {
+        // Methods that no switch names come last: most are never called.
+        let mut doubtful = VecDeque::new();
+        while let Some(item) =
+            pending.pop_front().or_else(|| vtables.next().copied()).or_else(|| doubtful.pop_front())
+        {
             if name_of(item.value) == symbol {
                 return Ok(steps(item, &came_from));
             }
@@ -150,16 +61,25 @@ impl Refusals {
             }
             for used in program.references(item, Formatters::Linked)? {
                 let target = used.target.value;
-                let is_idle_method = item.value.kind() == Kind::Variable
+                let is_doubtful = item.value.kind() == Kind::Variable
                     && target.is_function()
                     && !self.dispatched.contains(&target.name());
-                if !is_idle_method && !came_from.contains_key(&used.target) {
-                    came_from.insert(used.target, Some((item, used.at)));
-                    pending.push_back(used.target);
+                if let Entry::Vacant(unseen) = came_from.entry(used.target) {
+                    unseen.insert(Some((item, used.at)));
+                    if is_doubtful { &mut doubtful } else { &mut pending }.push_back(used.target);
                 }
             }
         }
         Ok(Vec::new())
+    }
+}
+
+/// A symbol's path, without what macros added to it.
+fn readable(symbol: &str) -> String {
+    let path = symbols::path(symbol).replace("::__body", "");
+    match path.split_once("::{") {
+        Some((key, rest)) if rest.contains("__RUST_STD_INTERNAL") => key.into(),
+        _ => path,
     }
 }
 
@@ -169,13 +89,13 @@ fn name_of(value: Value) -> String {
 
 /// One line for each function on the way to `last`, with the line that leads on.
 fn steps(last: Item, came_from: &HashMap<Item, Option<(Item, Option<Value>)>>) -> Vec<String> {
-    let (mut lines, mut item) = (vec![symbols::path(&name_of(last.value))], last);
+    let (mut lines, mut item) = (vec![readable(&name_of(last.value))], last);
     while let Some(&Some((user, at))) = came_from.get(&item) {
         if let Some(at) = at {
             let is_users = |(file, line): &(String, u32)| *line != 0 && !is_library_file(file);
             let place = at.source_lines().into_iter().find(is_users);
             let place = place.map_or(String::new(), |(file, line)| format!(", at {file}:{line}"));
-            lines.push(format!("{}{place}", symbols::path(&user.value.name())));
+            lines.push(format!("{}{place}", readable(&user.value.name())));
         }
         item = user;
     }

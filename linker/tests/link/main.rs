@@ -1,0 +1,95 @@
+//! The link step's errors and its PTX, for the programs in `programs/`.
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+use std::path::Path;
+use std::process::{Command, Output};
+use std::sync::OnceLock;
+use std::{env, fs};
+
+/// Runs `cargo polykern ptx` on a program. The project outlives the test, so
+/// that polykern is compiled once.
+fn ptx_of(program: &str) -> Output {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("link");
+    static WRITTEN: OnceLock<()> = OnceLock::new();
+    WRITTEN.get_or_init(|| {
+        let mut manifest = format!(
+            "[package]\nname = 'programs'\nedition = '2024'\n[workspace]\n\
+             [profile.dev]\ndebug = 'line-tables-only'\n\
+             [dependencies]\npolykern.path = {:?}\n",
+            here.with_file_name("runtime")
+        );
+        for name in ["refused", "tuned"] {
+            let path = here.join(format!("tests/link/programs/{name}.rs"));
+            manifest += &format!("[[bin]]\nname = '{name}'\npath = {path:?}\n");
+        }
+        fs::create_dir_all(&project).unwrap();
+        fs::write(project.join("Cargo.toml"), manifest).unwrap();
+        fs::copy(here.with_file_name("Cargo.lock"), project.join("Cargo.lock")).unwrap();
+    });
+    let mut tool = Command::new(env!("CARGO_BIN_EXE_cargo-polykern"));
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        let is_setting = text.starts_with("CARGO_") || text.starts_with("POLYKERN_");
+        if is_setting && text != "CARGO_HOME" || text.ends_with("FLAGS") {
+            tool.env_remove(name);
+        }
+    }
+    tool.args(["ptx", "--offline", "--bin", program]).current_dir(project).output().unwrap()
+}
+
+/// Fails unless `text` has the `parts`, in this order.
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().fold(text, |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in its place in:\n{text}")).1
+    });
+}
+
+#[test]
+fn code_that_needs_the_host_is_refused_with_its_call_chain() {
+    let output = ptx_of("refused");
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success());
+    let refusal = |kernel: &str| {
+        let start = format!("kernel `{kernel}` cannot run on a GPU");
+        let (_, rest) = errors.split_once(&start).unwrap_or_else(|| panic!("{kernel}:\n{errors}"));
+        rest.split("kernel `").next().unwrap()
+    };
+    let chain = ["refused::outer", "refused.rs:9", "refused::inner", "refused.rs:13", "_print"];
+    assert_has(refusal("prints"), &[&["it prints"], &chain[..], &["help:"]].concat());
+    assert_has(refusal("locks"), &["operating system", "Mutex", "atomics"]);
+    assert_has(refusal("counts"), &["CALLS`, which can change", "refused.rs:29", "argument"]);
+    assert_has(refusal("remembers"), &["thread-local", "LAST"]);
+    assert_has(refusal("circles"), &["NG` refers to itself", "by index"]);
+    assert_has(refusal("calls_c"), &["`getpid`, which is not written in Rust", "refused.rs:52"]);
+    assert_has(refusal("assembles"), &["assembly", "refused.rs:57", "nop"]);
+    assert_has(refusal("dispatches"), &["Talker as refused::Report>::loud", "_eprint"]);
+    assert!(!errors.contains("kernel `fine`") && !errors.contains("process::exit"), "{errors}");
+}
+
+#[test]
+fn even_a_dev_build_gives_lean_kernels() {
+    let output = ptx_of("tuned");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let ptx = String::from_utf8(output.stdout).unwrap();
+    let kernel = |name: &str| {
+        let (_, rest) = ptx.split_once(&format!(".entry {name}_k")).expect(name);
+        rest.split_once("\n}\n").unwrap().0
+    };
+    assert_has(&ptx, &[".version 7.8", ".target sm_70"]);
+    assert!(!ptx.contains("callprototype"), "a call is indirect");
+    assert!(!ptx.contains("4core3fmt"), "formatting code was linked");
+    for name in ["dispatch", "check", "relaxed", "ordered", "fast"] {
+        assert!(!kernel(name).contains(".local"), "{name} uses the stack:\n{}", kernel(name));
+    }
+
+    // Both fields are loaded at once, before the arms, which are inlined and not fused.
+    assert_has(kernel("dispatch"), &["ld.global.v2", "max.f32"]);
+    assert_eq!(kernel("dispatch").matches("ld.global.v2").count(), 1);
+    assert!(!kernel("dispatch").contains("fma"));
+    assert_has(kernel("fast"), &["sin.approx", "fma.rn.f32"]);
+    assert_has(kernel("relaxed"), &["atom.", "global.add.u32"]);
+    assert!(!kernel("relaxed").contains("fence"));
+    assert_has(kernel("ordered"), &["fence.sc.gpu", "atom.", "fence.acq_rel.gpu"]);
+}

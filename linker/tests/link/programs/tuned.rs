@@ -1,0 +1,60 @@
+//! A program whose kernels must compile to lean code.
+
+use polykern::prelude::*;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+#[device_polymorphic]
+trait Op {
+    fn eval(&self, x: f32) -> f32;
+}
+
+#[derive(DeviceValue)]
+#[repr(C)]
+struct Scale<const N: u32>(f32, f32);
+
+impl<const N: u32> Op for Scale<N> {
+    fn eval(&self, x: f32) -> f32 {
+        [x * self.0 + self.1, (x + self.0) * self.1, x.max(self.0) - self.1][N as usize]
+    }
+}
+
+#[kernel]
+fn dispatch(#[each] op: &dyn Op, #[each] x: &mut f32) {
+    *x = op.eval(*x);
+}
+
+#[kernel]
+fn check(#[index] i: usize, x: &[f32]) {
+    let x = x[i];
+    assert!(x > 0.0, "x is {x:.2} at {i}");
+    assert_eq!(x, 2.0);
+}
+
+#[kernel]
+fn relaxed(counts: &[AtomicU32]) {
+    counts[0].fetch_add(1, Ordering::Relaxed);
+}
+
+#[kernel]
+fn ordered(counts: &[AtomicU32]) {
+    counts[0].fetch_add(1, Ordering::SeqCst);
+}
+
+#[kernel(fast_math)]
+fn fast(#[each] x: &mut f32) {
+    *x = x.sin() * *x + 1.0;
+}
+
+fn main() -> polykern::Result<()> {
+    let queue = &Queue::from_env()?;
+    let mut ops = DeviceVec::<dyn Op>::builder();
+    ops.push(Scale::<0>(1.0, 2.0));
+    ops.push(Scale::<1>(1.0, 2.0));
+    ops.push(Scale::<2>(1.0, 2.0));
+    let (mut x, counts) = (queue.zeros("x", 3)?, queue.zeros("counts", 1)?);
+    dispatch(queue, 3, &ops.build(queue, "ops")?, &mut x)?;
+    check(queue, 3, &x)?;
+    relaxed(queue, 3, &counts)?;
+    ordered(queue, 3, &counts)?;
+    fast(queue, 3, &mut x)
+}
