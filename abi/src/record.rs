@@ -23,6 +23,8 @@ pub struct KernelRecord {
     pub max_threads: u32,
     /// The blocks that should fit one multiprocessor together, or 0 for any.
     pub min_blocks: u32,
+    /// The most registers that a thread may use, or 0 for any.
+    pub max_registers: u32,
     /// The size of the kernel's one parameter, at most 4,096. The parameter
     /// starts with a `u32`: the bytes of stack that recursion may use.
     pub params_size: u32,

@@ -81,9 +81,9 @@ __device__ unsigned pick_material(double roll) {
 }
 
 template <class Search>
-__global__ void look_up(Search search, const Point* __restrict__ points,
-                        const Ingredient* __restrict__ ingredients,
-                        const unsigned* __restrict__ starts, uint8_t* __restrict__ out) {
+__global__ void __launch_bounds__(BLOCK, 4)  // 64 registers, as in Rust
+look_up(Search search, const Point* __restrict__ points, const Ingredient* __restrict__ ingredients,
+        const unsigned* __restrict__ starts, uint8_t* __restrict__ out) {
   size_t i = thread_index();
   if (i >= LOOKUPS) return;
   Generator generator{1070};

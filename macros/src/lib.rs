@@ -27,6 +27,8 @@ use proc_macro::TokenStream;
 /// | `#[each] mut x: TeamMut<T>` | its own element, for its team to change | as for `&mut T` |
 ///
 /// `#[kernel(fast_math)]` lets the GPU fuse and approximate floating-point maths.
+/// `#[kernel(max_registers = N)]`, from 32 to 255, limits each GPU thread's registers, so
+/// that more threads run at once. Try 64 on a kernel that mostly waits for memory.
 /// `#[kernel(crate = path)]` is for a renamed dependency.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {

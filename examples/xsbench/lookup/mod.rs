@@ -50,7 +50,8 @@ pub fn largest(cross_sections: CrossSections) -> u8 {
     cross_sections.into_iter().zip(1..).fold((-1.0, 1), larger).1
 }
 
-#[kernel]
+/// Threads mostly wait for memory here, so it pays to fit more of them on the GPU.
+#[kernel(max_registers = 64)]
 pub fn look_up(
     #[index] i: usize,
     search: &dyn GridSearch,

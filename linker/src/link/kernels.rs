@@ -31,8 +31,12 @@ fn wrap(module: &Module, kernel: &Kernel, entry: Value) {
     let function = module.define(&kernel.symbol, Type::void(), &[Type::pointer()]);
     function.set_linkage(Linkage::External);
     function.set_convention(PTX_KERNEL);
-    for (key, limit) in [("nvvm.maxntid", kernel.max_threads), ("nvvm.minctasm", kernel.min_blocks)]
-    {
+    // The size of a block serves only to derive a limit on registers.
+    let limits: &[_] = match kernel.max_registers {
+        0 => &[("nvvm.maxntid", kernel.max_threads), ("nvvm.minctasm", kernel.min_blocks)],
+        registers => &[("nvvm.maxnreg", registers)],
+    };
+    for &(key, limit) in limits {
         if limit != 0 {
             function.add_text_attribute(Place::Function, key, &limit.to_string());
         }
@@ -61,7 +65,8 @@ pub fn functions(module: &Module, records: &Records) -> Vec<Value> {
 pub fn limit_registers(module: &Module, records: &Records, recursive: &HashSet<String>) {
     for kernel in records.kernels.iter().filter(|kernel| recursive.contains(&kernel.symbol)) {
         let blocks = RECURSIVE_THREADS.checked_div(kernel.max_threads).unwrap_or(0);
-        if let (Some(function), 0, 2..) = (module.get(&kernel.symbol), kernel.min_blocks, blocks) {
+        let is_limited = kernel.min_blocks != 0 || kernel.max_registers != 0;
+        if let (Some(function), false, 2..) = (module.get(&kernel.symbol), is_limited, blocks) {
             function.add_text_attribute(Place::Function, "nvvm.minctasm", &blocks.to_string());
         }
     }

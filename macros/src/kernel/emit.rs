@@ -35,6 +35,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
     let [queue, extent, index, items] =
         ["queue", "extent", "index", "items"].map(|name| Ident::new(name, Span::mixed_site()));
     let (text, fast_math) = (name.unraw().to_string(), options.has("fast_math"));
+    let max_registers = options.max_registers;
 
     let index_type = kernel.parameters.iter().find(|it| it.role == Role::Index).map(|it| &it.ty);
     let (index_bound, index_parameter, index_type) = match index_type {
@@ -121,6 +122,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
             {
                 const NAME: &'static ::core::primitive::str = #text;
                 const FAST_MATH: ::core::primitive::bool = #fast_math;
+                const MAX_REGISTERS: ::core::primitive::u32 = #max_registers;
 
                 #[inline(always)]
                 #[allow(unused_variables)]

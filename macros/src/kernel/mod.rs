@@ -12,7 +12,7 @@ use syn::ItemFn;
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut report = Report::default();
-    let options = Options::parse(options, &["fast_math"], &mut report);
+    let options = Options::parse(options, &["fast_math", "max_registers = N"], &mut report);
     let misplaced = |error: syn::Error| match syn::parse2::<syn::Item>(item.clone()) {
         Ok(_) => syn::Error::new(Span::call_site(), "`#[kernel]` goes on a function"),
         Err(_) => error,

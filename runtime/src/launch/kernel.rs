@@ -24,6 +24,8 @@ pub(crate) unsafe trait Kernel: Sized + 'static {
     const MAX_THREADS: u32;
     /// The blocks that should fit one multiprocessor together, or 0 for any.
     const MIN_BLOCKS: u32 = 0;
+    /// The most registers that a GPU thread may use, or 0 for any.
+    const MAX_REGISTERS: u32 = 0;
     /// Whether the GPU may fuse and approximate its maths.
     const FAST_MATH: bool = false;
 
@@ -74,6 +76,7 @@ impl<K: Kernel> Instance<K> {
         flags: if K::FAST_MATH { FAST_MATH } else { 0 },
         max_threads: K::MAX_THREADS,
         min_blocks: K::MIN_BLOCKS,
+        max_registers: K::MAX_REGISTERS,
         params_size: Self::PARAMS.0.size() as u32,
         params_align: Self::PARAMS.0.align() as u32,
         key: TypeId::of::<K>(),

@@ -19,6 +19,7 @@ const MAX_THREADS: usize = i32::MAX as usize * THREADS as usize;
 pub trait Body<I, W: Wire>: Sync + 'static {
     const NAME: &'static str;
     const FAST_MATH: bool = false;
+    const MAX_REGISTERS: u32 = 0;
 
     fn run(&self, index: I, arguments: W::Item<'_>);
 }
@@ -37,6 +38,7 @@ unsafe impl<B: Body<X::Index, W>, X: Indices, W: Wire> Kernel for Map<B, X, W> {
     const NAME: &'static str = B::NAME;
     const MAX_THREADS: u32 = THREADS;
     const FAST_MATH: bool = B::FAST_MATH;
+    const MAX_REGISTERS: u32 = B::MAX_REGISTERS;
 
     #[inline(always)]
     unsafe fn on_device(&self) {

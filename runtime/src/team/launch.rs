@@ -19,6 +19,7 @@ const MAX_BLOCKS: usize = i32::MAX as usize;
 pub trait TeamBody<I, W: TeamWire>: Sync + 'static {
     const NAME: &'static str;
     const FAST_MATH: bool = false;
+    const MAX_REGISTERS: u32 = 0;
 
     fn run(&self, team: &mut Team<'_>, index: I, arguments: W::Shared<'_>);
 }
@@ -40,6 +41,7 @@ unsafe impl<B: TeamBody<X::Index, W>, X: Indices, W: TeamWire> Kernel for Teams<
     // A bound that allowed the largest teams would leave the others few registers.
     const MAX_THREADS: u32 = 0;
     const FAST_MATH: bool = B::FAST_MATH;
+    const MAX_REGISTERS: u32 = B::MAX_REGISTERS;
 
     #[inline(always)]
     unsafe fn on_device(&self) {

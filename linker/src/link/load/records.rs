@@ -22,6 +22,7 @@ pub struct Kernel {
     pub fast_math: bool,
     pub max_threads: u32,
     pub min_blocks: u32,
+    pub max_registers: u32,
     pub params_size: u32,
     pub params_align: u32,
 }
@@ -123,6 +124,7 @@ fn kernel(module: &Module, contents: &Contents) -> Option<(Kernel, Value)> {
         fast_math: u32::from_le_bytes(field!(flags)) & record::FAST_MATH != 0,
         max_threads: u32::from_le_bytes(field!(max_threads)),
         min_blocks: u32::from_le_bytes(field!(min_blocks)),
+        max_registers: u32::from_le_bytes(field!(max_registers)),
         params_size: u32::from_le_bytes(field!(params_size)),
         params_align: u32::from_le_bytes(field!(params_align)),
     };
