@@ -12,14 +12,14 @@ use std::str::FromStr;
 pub struct Placement {
     pub(super) backend: Backend,
     pub(super) space: SpaceKind,
-    /// `None` for the back end's default.
-    kind: Option<QueueKind>,
+    kind: QueueKind,
 }
 
 impl Placement {
     /// On `backend`, in its device memory, with its default kind of queue.
     pub fn new(backend: Backend) -> Self {
-        Self { backend, space: SpaceKind::Device, kind: None }
+        let kind = if backend.is_gpu() { QueueKind::Asynchronous } else { QueueKind::Blocking };
+        Self { backend, space: SpaceKind::Device, kind }
     }
 
     /// Puts the module's [`Device`](crate::Device) data in `space`, with no change
@@ -33,13 +33,22 @@ impl Placement {
     /// Gives the module a queue of this kind.
     #[must_use]
     pub fn with_kind(self, kind: QueueKind) -> Self {
-        Self { kind: Some(kind), ..self }
+        Self { kind, ..self }
     }
 
-    pub(super) fn kind(self) -> QueueKind {
-        let usual =
-            if self.backend.is_gpu() { QueueKind::Asynchronous } else { QueueKind::Blocking };
-        self.kind.unwrap_or(usual)
+    /// What runs the module's kernels.
+    pub fn backend(self) -> Backend {
+        self.backend
+    }
+
+    /// Where the module's `Device` data is.
+    pub fn space(self) -> SpaceKind {
+        self.space
+    }
+
+    /// The kind of the module's queue.
+    pub fn kind(self) -> QueueKind {
+        self.kind
     }
 }
 

@@ -1,0 +1,27 @@
+// One replay of a chain of 100 small kernels, each of which reads the last one's result.
+#include "harness.cuh"
+
+constexpr int KERNELS = 100;
+constexpr size_t ITEMS = 1 << 14;
+
+__global__ void relax(size_t n, const float* __restrict__ from, float* __restrict__ to) {
+  size_t i = thread_index();
+  if (i < n) to[i] = 0.5f * (to[i] + from[i]) + 1;
+}
+
+int main() {
+  float* x = upload(std::vector<float>(ITEMS));
+  float* y = upload(std::vector<float>(ITEMS));
+  cudaStream_t stream = new_stream();
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+  for (int k = 0; k < KERNELS / 2; k++) {
+    relax<<<blocks(ITEMS), BLOCK, 0, stream>>>(ITEMS, x, y);
+    relax<<<blocks(ITEMS), BLOCK, 0, stream>>>(ITEMS, y, x);
+  }
+  cudaGraph_t graph;
+  CHECK(cudaStreamEndCapture(stream, &graph));
+  cudaGraphExec_t executable;
+  CHECK(cudaGraphInstantiate(&executable, graph));
+  double us = median_us([&] { CHECK(cudaGraphLaunch(executable, stream)); });
+  report("graph", "cuda", us, checksum(x, ITEMS));
+}

@@ -1,0 +1,205 @@
+use crate::{accumulate, add, add_slowly};
+use polykern::prelude::*;
+use polykern::{ErrorKind, Result};
+use polykern_tests::{Counted, Ledger, Plain, Valued, assert_mentions, on_every_queue, values};
+
+#[test]
+fn recording_runs_nothing_and_each_replay_runs_everything_in_order() {
+    on_every_queue(|queue| {
+        let (mut x, mut y) = (queue.upload("x", &[1, 2, 3])?, queue.zeros("y", 3)?);
+        let graph = queue.record(|queue| {
+            add(queue, 3, 100, &mut x)?;
+            accumulate(queue, 3, &x, &mut y)?;
+            queue.for_each("double", 3, each(&mut y), |_, y| *y *= 2)
+        })?;
+        assert_eq!((graph.len(), queue.download(&x)?), (3, vec![1, 2, 3]));
+        graph.replay((&mut x, &mut y))?;
+        graph.replay((&mut y, &mut x))?;
+        assert_eq!(queue.download(&y)?, [806, 812, 818]);
+        // New data gets new status words.
+        queue.upload_into(&mut x, &[5, 6, 7])?;
+        queue.fill(&mut y, 1)?;
+        graph.replay((&mut x, &mut y))?;
+        assert_eq!(queue.download(&y)?, [212, 214, 216]);
+        queue.record(|_| Ok(()))?.replay(())
+    });
+}
+
+#[test]
+fn fills_and_copies_are_recorded() {
+    on_every_queue(|queue| {
+        let bytes: Vec<u8> = (0..5000).map(|i| (i % 251) as u8).collect();
+        let from = queue.upload("from", &bytes)?;
+        // Ranges that are copied by 16 bytes, by 4 and by 1.
+        for range in [0..4992, 4..4000, 3..4998, 7..7] {
+            let mut to = queue.zeros_in::<u8, Pinned>("to", 5000)?;
+            let graph = queue.record(|queue| {
+                queue.fill(&mut to, 255)?;
+                queue.copy(&mut to.slice_mut(range.clone())?, &from.slice(range.clone())?)
+            })?;
+            graph.replay((&from, &mut to))?;
+            let mut expected = vec![255; 5000];
+            expected[range.clone()].copy_from_slice(&bytes[range]);
+            assert!(queue.download(&to)? == expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_replay_is_ordered_with_other_queues() {
+    on_every_queue(|queue| {
+        let other = Queue::with_kind(queue.backend(), QueueKind::Asynchronous)?;
+        let (mut x, mut y) = (queue.zeros("x", 2)?, queue.zeros("y", 2)?);
+        let graph = queue.record(|queue| {
+            add_slowly(queue, 2, 1, &mut y)?;
+            accumulate(queue, 2, &x, &mut y)
+        })?;
+        add_slowly(&other, 2, 20, &mut x)?;
+        graph.replay((&x, &mut y))?;
+        other.fill(&mut x, 1000)?;
+        assert_eq!(other.download(&y)?, [21, 21]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_graph_keeps_its_data_alive_until_its_last_replay_has_ended() {
+    on_every_queue(|queue| {
+        let ledger = Ledger::new(queue, 8)?;
+        let object: DeviceBox<dyn Valued> =
+            queue.copy_to_device("object", Counted { number: 7, ledger: ledger.clone() })?;
+        let (x, mut y, mut out) =
+            (queue.upload("x", &[5])?, queue.zeros("y", 1)?, queue.zeros("out", 1)?);
+        let record = |y: &mut Buffer<u32>, out: &mut Buffer<u64>| {
+            queue.record(|queue| {
+                add_slowly(queue, 1, 0, y)?;
+                accumulate(queue, 1, &x, y)?;
+                values(queue, 1, &object, out)
+            })
+        };
+        let graphs = [record(&mut y, &mut out)?, record(&mut y, &mut out)?];
+        drop((x, object));
+        let _reuse = queue.upload("reuse", &[99u32])?;
+        assert_eq!(Ledger::read(queue, &ledger)?.0[7], 0);
+        for graph in graphs {
+            graph.replay((&mut y, &mut out))?;
+        }
+        assert_eq!((queue.download(&y)?, queue.download(&out)?), (vec![10], vec![7]));
+        assert_eq!(Ledger::read(queue, &ledger)?.0[7], 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_graph_outlives_its_queue_and_moves_between_threads() {
+    on_every_queue(|queue| {
+        let mut x = queue.zeros("x", 1)?;
+        let graph = queue.sibling()?.record(|queue| add(queue, 1, 1, &mut x))?;
+        std::thread::scope(|scope| scope.spawn(|| graph.replay(&mut x)).join().unwrap())?;
+        assert_eq!(queue.download(&x)?, [1]);
+        Ok(())
+    });
+}
+
+#[test]
+fn large_arguments_are_replayed() {
+    on_every_queue(|queue| {
+        let table: [u32; 3000] = std::array::from_fn(|i| i as u32);
+        let mut x = queue.zeros::<u32>("x", 3)?;
+        let graph = queue.record(|queue| {
+            queue.for_each("look up", 3, (&table, each(&mut x)), |i, (table, x)| {
+                *x += table[2999 - i];
+            })
+        })?;
+        (0..2).try_for_each(|_| graph.replay(&mut x))?;
+        assert_eq!(queue.download(&x)?, [5998, 5996, 5994]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_replay_needs_the_borrows_that_its_launches_did() {
+    on_every_queue(|queue| {
+        let (x, mut y) = (queue.upload("x", &[1])?, queue.zeros_in::<u32, Pinned>("y", 1)?);
+        let graph = queue.record(|queue| accumulate(queue, 1, &x, &mut y))?;
+        assert_mentions(&graph.replay(&mut y).unwrap_err(), &["uses \"x\"", "`&`"]);
+        assert_mentions(&graph.replay(&x).unwrap_err(), &["writes \"y\"", "`&mut`"]);
+        assert_mentions(&graph.replay((&x, &y)).unwrap_err(), &["writes \"y\""]);
+        let mut other = queue.zeros::<u32>("other", 1)?;
+        assert_mentions(&graph.replay((&x, &mut other)).unwrap_err(), &["not use this \"other\""]);
+        assert_eq!(queue.download(&y)?, [0]);
+
+        let graph = queue.record(|queue| {
+            queue.for_each("count", 5, &other.as_atomic(), |_, count| {
+                count[0].fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            })
+        })?;
+        assert_mentions(&graph.replay(&other).unwrap_err(), &["writes \"other\""]);
+        graph.replay(&mut other)?;
+        assert_eq!(queue.download(&other)?, [5]);
+        Ok(())
+    });
+}
+
+#[test]
+fn what_a_graph_holds_cannot_move_change_shape_or_be_written_once_shared() {
+    on_every_queue(|queue| {
+        let (mut x, mut out) = (queue.zeros("x", 1)?, queue.zeros("out", 1)?);
+        let mut objects = DeviceVec::<dyn Valued>::builder();
+        objects.push(Plain(4));
+        let mut objects = objects.build(queue, "objects")?;
+        let graph = queue.record(|queue| {
+            add(queue, 1, 1, &mut x)?;
+            values(queue, 1, &objects, &mut out)
+        })?;
+        assert_mentions(&objects.replace(queue, 0, Plain(5)).unwrap_err(), &["objects", "graph"]);
+        let moved = queue.copy_to_device::<Buffer<u32>, _>("owner", x);
+        assert_mentions(&moved.unwrap_err(), &["\"x\"", "graph"]);
+        graph.replay((&objects, &mut out))?;
+        assert_eq!(queue.download(&out)?, [4]);
+        drop(graph);
+        objects.replace(queue, 0, Plain(5))?;
+
+        let mut one: DeviceBox<Plain> = queue.copy_to_device("one", Plain(1))?;
+        let graph = queue.record(|q| q.for_each("set", 1, each(&mut one), |_, it| it.0 = 2))?;
+        let mut shared = DeviceArc::from(one);
+        assert_mentions(&graph.replay(&mut shared).unwrap_err(), &["writes \"one\""]);
+        Ok(())
+    });
+}
+
+#[test]
+fn other_work_is_refused_and_loses_nothing() {
+    on_every_queue(|queue| {
+        let mut x = queue.upload("x", &[1, 2])?;
+        let mut host = queue.upload_in::<u32, Host>("host", &[3, 4])?;
+        let mut objects = DeviceVec::<dyn Valued>::builder();
+        objects.push(Plain(4));
+        let mut objects = objects.build(queue, "objects")?;
+        let mut escaped = None;
+        let graph = queue.record(|queue| {
+            escaped = Some(queue.clone());
+            let refusals: [Result<()>; 8] = [
+                queue.filled("new", 2, 1u32).map(drop),
+                queue.upload_into(&mut x, &[5, 6]),
+                queue.download(&x).map(drop),
+                queue.download_async(&x).wait().map(drop),
+                queue.copy(&mut x, &host),
+                queue.fill(&mut host, 0),
+                objects.replace(queue, 0, Plain(5)),
+                queue.record(|_| Ok(())).map(drop),
+            ];
+            for refusal in refusals {
+                assert_mentions(&refusal.unwrap_err(), &["a graph cannot record"]);
+            }
+            Ok(())
+        })?;
+        assert!(graph.is_empty());
+        let late = add(&escaped.unwrap(), 2, 1, &mut x).unwrap_err();
+        assert_eq!(late.kind(), ErrorKind::InvalidArgument);
+        assert_eq!((queue.download(&x)?, &*host), (vec![1, 2], &[3, 4][..]));
+        assert_eq!(objects.download::<Plain>(queue, 0)?, Plain(4));
+        Ok(())
+    });
+}
