@@ -1,0 +1,8 @@
+use polykern::prelude::*;
+
+trait Eos {}
+
+#[device_polymorphic]
+impl Eos for f64 {}
+
+fn main() {}

@@ -1,0 +1,12 @@
+use polykern::prelude::*;
+
+#[kernel]
+fn check(x: &f64) {
+    assert!(*x > 0.0);
+}
+
+fn run(queue: &Queue, storage: polykern::Uninit<f64>) {
+    let _ = check(queue, 1, &storage);
+}
+
+fn main() {}
