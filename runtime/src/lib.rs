@@ -94,7 +94,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::argument::wire::{Copied, Inline, Locate, Mut, Ref, Referent, Value, Wire};
-    pub use crate::argument::{ByValue, Context, EachCopied, EachMut, EachRef};
+    pub use crate::argument::{Context, EachCopied, EachMut, EachRef};
     pub use crate::launch::{Body, launch};
     pub use crate::object::Meta;
     pub use crate::object::registry::{DeviceSupertrait, OtherSupertrait, Supertrait};

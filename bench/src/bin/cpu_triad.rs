@@ -9,8 +9,8 @@ use std::hint::black_box;
 const N: usize = 1 << 24;
 
 #[kernel]
-fn triad(#[index] i: usize, #[each] a: &mut f64, b: &[f64], c: &[f64]) {
-    *a = b[i] + 0.4 * c[i];
+fn triad(#[each] a: &mut f64, #[each] b: f64, #[each] c: f64) {
+    *a = b + 0.4 * c;
 }
 
 fn plain_loop(a: &mut [f64], b: &[f64], c: &[f64]) {

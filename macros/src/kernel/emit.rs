@@ -163,44 +163,44 @@ fn pieces(
     let text = parameter
         .name()
         .map_or_else(|| format!("parameter {}", number + 1), |name| name.unraw().to_string());
-    let locate = format_ident!("__Wire{number}");
+    let locate = format_ident!("__Wire{number}", span = Span::call_site().located_at(span));
 
     // Only a named type can differ between its owner's side and the kernel's.
     let is_same = parameter.is_open(&kernel.generics)
         || matches!(peel(ty), Type::Slice(_) | Type::TraitObject(_));
     let seen = if is_same {
-        quote!(#ty)
+        quote_spanned!(span=> #ty)
     } else {
         quote_spanned!(span=> <#ty as #private::Referent>::Shared)
     };
     let (body, input, argument, wire, target) = match parameter.role {
-        Role::Index | Role::Team => (quote!(#ty), quote!(), quote!(), quote!(), None),
+        Role::Index | Role::Team => (quote_spanned!(span=> #ty), quote!(), quote!(), quote!(), None),
         Role::Value => (
-            quote!(#ty),
-            quote!(#ty),
-            quote_spanned!(span=> #private::ByValue(#name)),
+            quote_spanned!(span=> #ty),
+            quote_spanned!(span=> #ty),
+            quote_spanned!(span=> #root::argument::value::<#ty>(#name)),
             quote_spanned!(span=> #private::Value<#ty>),
             None,
         ),
         Role::Shared => (
-            quote!(&#seen),
-            quote!(&impl #root::argument::Lend<Target = #seen>),
-            quote!(#name),
-            quote!(#private::Ref<#locate>),
+            quote_spanned!(span=> &#seen),
+            quote_spanned!(span=> &impl #root::argument::Lend<Target = #seen>),
+            quote_spanned!(span=> #name),
+            quote_spanned!(span=> #private::Ref<#locate>),
             Some(&seen),
         ),
         Role::EachValue => (
-            quote!(#ty),
-            quote!(&impl #root::argument::LendEach<Element = #seen>),
-            quote!(#private::EachCopied(#name, #text)),
-            quote!(#private::Copied<#locate>),
+            quote_spanned!(span=> #ty),
+            quote_spanned!(span=> &impl #root::argument::LendEach<Element = #seen>),
+            quote_spanned!(span=> #private::EachCopied(#name, #text)),
+            quote_spanned!(span=> #private::Copied<#locate>),
             Some(&seen),
         ),
         Role::EachShared => (
-            quote!(&#seen),
-            quote!(&impl #root::argument::LendEach<Element = #seen>),
-            quote!(#private::EachRef(#name, #text)),
-            quote!(#private::Ref<#locate>),
+            quote_spanned!(span=> &#seen),
+            quote_spanned!(span=> &impl #root::argument::LendEach<Element = #seen>),
+            quote_spanned!(span=> #private::EachRef(#name, #text)),
+            quote_spanned!(span=> #private::Ref<#locate>),
             Some(&seen),
         ),
         Role::EachMutable => {
@@ -209,23 +209,23 @@ fn pieces(
             let exclusive = quote_spanned!(span=> <#ty as #private::Referent>::Exclusive<#brand>);
             let is_same = is_same && parameter.team_mut.is_none();
             brands.extend((!is_same).then_some(brand));
-            let target = if is_same { quote!(#ty) } else { exclusive };
+            let target = if is_same { quote_spanned!(span=> #ty) } else { exclusive };
             (
                 match &parameter.team_mut {
-                    Some(team_mut) => quote!(#team_mut<'__team, #target>),
-                    None => quote!(&mut #target),
+                    Some(team_mut) => quote_spanned!(span=> #team_mut<'__team, #target>),
+                    None => quote_spanned!(span=> &mut #target),
                 },
-                quote!(&mut impl #root::argument::LendEachMut<Element = #seen>),
-                quote!(#private::EachMut(#name, #text)),
-                quote!(#private::Mut<#locate>),
+                quote_spanned!(span=> &mut impl #root::argument::LendEachMut<Element = #seen>),
+                quote_spanned!(span=> #private::EachMut(#name, #text)),
+                quote_spanned!(span=> #private::Mut<#locate>),
                 Some(&seen),
             )
         }
     };
-    let wire_parameter = target.map(|target| quote!(#locate: #private::Locate<Target = #target>,));
+    let wire_parameter = target.map(|target| quote_spanned!(span=> #locate: #private::Locate<Target = #target>,));
     Pieces {
         body,
-        input: quote!(#name: #input),
+        input: quote_spanned!(span=> #name: #input),
         argument,
         wire,
         wire_parameter: wire_parameter.unwrap_or_default(),

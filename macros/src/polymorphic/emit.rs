@@ -52,16 +52,25 @@ pub fn impls(definition: &ItemTrait, root: &Path) -> TokenStream {
         }
     });
 
+    let refusals = definition.items.iter().filter_map(|item| refusal(item, root));
+
     quote! {
         #(#cfgs)*
         #[allow(deprecated, unused_parens, unused_imports)]
         const _: () = {
+            #[doc(hidden)]
+            pub struct __DownloadItFirst;
+
+            #[allow(warnings, clippy::all)]
+            impl __DownloadItFirst { #(#refusals)* }
+
             // SAFETY: this is a trait object type, the same in every space.
             unsafe impl<#parameters> #root::Object for #object where #bounds {
                 const DYNAMIC: ::core::primitive::bool = true;
                 type Moved<__To: #root::Space> = Self;
                 type Seen<'__brand> = Self;
                 type Exclusive<'__brand> = dyn #bound + '__brand;
+                type Unreadable = __DownloadItFirst;
 
                 #[inline(always)]
                 unsafe fn locate(
@@ -102,4 +111,23 @@ pub fn impls(definition: &ItemTrait, root: &Path) -> TokenStream {
             #(#upcasts)*
         };
     }
+}
+
+/// A method that stands in for the trait's when host code calls it on device
+/// memory. Its bound is false, and rustc then shows the words of `Readable`.
+fn refusal(item: &TraitItem, root: &Path) -> Option<TokenStream> {
+    let TraitItem::Fn(method) = item else { return None };
+    method.sig.receiver()?;
+    let cfgs = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let name = &method.sig.ident;
+    let inputs = method.sig.inputs.iter().skip(1).map(|_| quote!(_: impl ::core::marker::Sized));
+    Some(quote! {
+        #(#cfgs)*
+        pub fn #name<__Result>(&self, #(#inputs),*) -> __Result
+        where
+            for<'__any> #root::Device: #root::Readable,
+        {
+            ::core::unreachable!()
+        }
+    })
 }

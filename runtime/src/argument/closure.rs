@@ -55,16 +55,29 @@ where
 }
 
 /// Passes a copy of `value`. Only code that is generic over its type needs this.
-pub fn value<T: DeviceValue + Copy>(value: T) -> ByValue<T> {
+pub fn value<T: PlainCopy>(value: T) -> ByValue<T> {
     ByValue(value)
 }
 
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
-pub struct ByValue<T>(pub T);
+pub struct ByValue<T>(T);
+
+/// Plain `Copy` data, which a kernel can take by value.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}` by value",
+    label = "not plain `Copy` data",
+    note = "each item gets a copy: derive `Clone`, `Copy` and `DeviceValue`, or take a reference",
+    note = "a device cannot follow host pointers, function pointers included; for a choice of \
+            behaviour, use a `#[device_polymorphic]` trait"
+)]
+pub trait PlainCopy: DeviceValue + Copy {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeviceValue + Copy> PlainCopy for T {}
 
 // SAFETY: plain data uses no memory.
-unsafe impl<T: DeviceValue + Copy> Argument for ByValue<T> {
+unsafe impl<T: 'static> Argument for ByValue<T> {
     type Wire = Value<T>;
 
     #[inline(always)]
@@ -201,7 +214,7 @@ macro_rules! __value_argument {
 
             #[inline(always)]
             fn wire(self, context: &mut $crate::__private::Context<'_>) -> $crate::Result<Self::Wire> {
-                $crate::argument::Argument::wire($crate::argument::ByValue(self), context)
+                $crate::argument::Argument::wire($crate::argument::value(self), context)
             }
         }
     };

@@ -15,7 +15,7 @@ mod closure;
 mod lend;
 pub(crate) mod wire;
 
-pub use closure::{Argument, Each, Item, each, value};
+pub use closure::{Argument, Each, Item, PlainCopy, each, value};
 
 #[doc(hidden)]
 pub use closure::{ByValue, Context, EachCopied, EachMut, EachRef};

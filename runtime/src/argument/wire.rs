@@ -1,7 +1,7 @@
 //! Arguments as they travel in a launch, and how each item gets its share.
 
-use crate::DeviceValue;
 use crate::object::{Meta, Object};
+use crate::{DeviceValue, Portable};
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
@@ -48,6 +48,7 @@ pub trait Referent {
     type Exclusive<'a>: ?Sized + 'a;
 }
 
+#[diagnostic::do_not_recommend]
 impl<D: ?Sized + Object> Referent for D {
     type Shared = D::Seen<'static>;
     type Exclusive<'a> = D::Exclusive<'a>;
@@ -72,7 +73,8 @@ pub struct Ref<W>(pub(crate) W);
 pub struct Mut<W>(pub(crate) W);
 /// Gives each item a copy of its own element.
 pub struct Copied<W>(pub(crate) W);
-/// Gives each item a copy of one value.
+/// Gives each item a copy of one value, which is plain `Copy` data. Whoever makes
+/// one checks that: a bound here would repeat a user's error at every mention.
 pub struct Value<T>(pub(crate) T);
 /// Gives each item its own element, to initialise.
 pub(crate) struct Unwritten<T>(pub NonNull<T>);
@@ -111,12 +113,13 @@ unsafe impl<W: Locate<Target: Copy>> Wire for Copied<W> {
 }
 
 // SAFETY: it only reads.
-unsafe impl<T: DeviceValue + Copy> Wire for Value<T> {
+unsafe impl<T: 'static> Wire for Value<T> {
     type Item<'a> = T;
 
     #[inline(always)]
     unsafe fn item(&self, _: usize) -> T {
-        self.0
+        // SAFETY: the type is `Copy`.
+        unsafe { std::ptr::read(&self.0) }
     }
 }
 
@@ -173,11 +176,14 @@ unsafe impl<D: ?Sized + Object + 'static> Locate for One<D> {
 }
 
 // SAFETY: the value is part of the wire. It is only ever read.
-unsafe impl<T: 'static> Locate for Inline<T> {
+unsafe impl<T: Portable + 'static> Locate for Inline<T> {
     type Target = T;
 
     #[inline(always)]
     unsafe fn at(&self, _: usize) -> *mut T {
+        // Such a launch is refused, but its kernel is still compiled, and a store
+        // to a kernel's parameter crashes the driver's compiler.
+        assert!(!T::ATOMIC, "a value in a launch cannot have atomics");
         (&raw const self.0).cast::<T>().cast_mut()
     }
 }

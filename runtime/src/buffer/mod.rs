@@ -51,6 +51,41 @@ impl<T, S: Space> Buffer<T, S> {
     }
 }
 
+impl<T, S: Space> Buffer<T, S> {
+    /// The elements, one by one, where the running code can read this space.
+    #[inline(always)]
+    pub fn iter(&self) -> std::slice::Iter<'_, T>
+    where
+        S: Readable,
+    {
+        (**self).iter()
+    }
+}
+
+/// No type has this, so indexing device memory on the host gets these words.
+#[diagnostic::on_unimplemented(
+    message = "host code cannot read memory in `Device`",
+    label = "this is device memory",
+    note = "`queue.download(&buffer)?` waits for the data and returns a `Vec`"
+)]
+pub trait NeverAnIndex {}
+
+#[doc(hidden)]
+impl<T, I: NeverAnIndex> std::ops::Index<I> for Buffer<T, Device> {
+    type Output = T;
+
+    fn index(&self, _: I) -> &T {
+        unreachable!("no type is such an index")
+    }
+}
+
+#[doc(hidden)]
+impl<T, I: NeverAnIndex> std::ops::IndexMut<I> for Buffer<T, Device> {
+    fn index_mut(&mut self, _: I) -> &mut T {
+        unreachable!("no type is such an index")
+    }
+}
+
 impl<T, S: Storage> Buffer<T, S> {
     /// The name that it was given.
     pub fn label(&self) -> &str {

@@ -60,11 +60,19 @@ pub unsafe trait Object {
     #[doc(hidden)]
     type Exclusive<'a>: ?Sized + 'a;
 
+    /// What a handle in device memory derefs to: a type without bytes, whose
+    /// methods are only there to be refused with a better error.
+    #[doc(hidden)]
+    type Unreadable;
+
     /// # Safety
     /// The two came from one handle to this type.
     #[doc(hidden)]
     unsafe fn locate(data: NonNull<u8>, meta: Meta) -> *mut Self;
 }
+
+#[doc(hidden)]
+pub struct DownloadItFirst;
 
 // SAFETY: a sized object is at its handle's address.
 unsafe impl<T: Portable> Object for T {
@@ -72,6 +80,7 @@ unsafe impl<T: Portable> Object for T {
     type Moved<S: Space> = T::In<S>;
     type Seen<'a> = T::Local<'a>;
     type Exclusive<'a> = T::Local<'a>;
+    type Unreadable = DownloadItFirst;
 
     #[inline(always)]
     unsafe fn locate(data: NonNull<u8>, _: Meta) -> *mut T {

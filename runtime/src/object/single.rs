@@ -312,6 +312,16 @@ macro_rules! handle {
             }
         }
 
+        #[doc(hidden)]
+        impl<D: ?Sized + Object> Deref for $handle<D, Device> {
+            type Target = D::Unreadable;
+
+            fn deref(&self) -> &D::Unreadable {
+                // SAFETY: it is a unit struct.
+                unsafe { NonNull::dangling().as_ref() }
+            }
+        }
+
         impl<D: ?Sized, S: Space> fmt::Debug for $handle<D, S> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let mut fields = f.debug_struct(stringify!($handle));
