@@ -20,6 +20,9 @@ struct Pieces {
     wire: TokenStream,
     /// The generic parameter that `wire` needs.
     wire_parameter: TokenStream,
+    /// A bound that the items around the user's function take for granted, so
+    /// that they do not each repeat its error.
+    assumed: TokenStream,
 }
 
 pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
@@ -58,6 +61,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
         (vec![], vec![], vec![], vec![], vec![]);
     let (mut argument_list, mut wire_list, mut item_list) =
         (quote!(()), quote!(#private::Value<()>), quote!(()));
+    let mut outer_bounds = bounds.clone();
     for (number, parameter) in kernel.parameters.iter().enumerate() {
         let item = format_ident!("item_{number}", span = Span::mixed_site());
         let pieces = pieces(kernel, parameter, number, root, &mut brands);
@@ -69,7 +73,8 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
             call.push(name.clone());
             continue;
         }
-        let Pieces { input, argument, wire, wire_parameter, .. } = pieces;
+        let Pieces { input, argument, wire, wire_parameter, assumed, .. } = pieces;
+        outer_bounds.extend(assumed);
         (argument_list, wire_list, item_list) = (
             quote!((#argument_list, #argument)),
             quote!((#wire_list, #wire)),
@@ -107,7 +112,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
             #extent: #extent_type,
             #(#inputs),*
         ) -> #root::Result<()>
-        where #bounds
+        where #outer_bounds
         {
             #inline
             #(#inner)*
@@ -118,7 +123,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
             );
 
             impl<#own_parameters #index_parameter #(#wire_parameters)*> #private::#body_trait<#index_type, #wire_list> for #marker
-            where #bounds
+            where #outer_bounds
             {
                 const NAME: &'static ::core::primitive::str = #text;
                 const FAST_MATH: ::core::primitive::bool = #fast_math;
@@ -167,6 +172,7 @@ fn pieces(
 
     // Only a named type can differ between its owner's side and the kernel's.
     let is_same = parameter.is_open(&kernel.generics)
+        || parameter.role == Role::EachValue
         || matches!(peel(ty), Type::Slice(_) | Type::TraitObject(_));
     let seen = if is_same {
         quote_spanned!(span=> #ty)
@@ -174,7 +180,9 @@ fn pieces(
         quote_spanned!(span=> <#ty as #private::Referent>::Shared)
     };
     let (body, input, argument, wire, target) = match parameter.role {
-        Role::Index | Role::Team => (quote_spanned!(span=> #ty), quote!(), quote!(), quote!(), None),
+        Role::Index | Role::Team => {
+            (quote_spanned!(span=> #ty), quote!(), quote!(), quote!(), None)
+        }
         Role::Value => (
             quote_spanned!(span=> #ty),
             quote_spanned!(span=> #ty),
@@ -222,8 +230,13 @@ fn pieces(
             )
         }
     };
-    let wire_parameter = target.map(|target| quote_spanned!(span=> #locate: #private::Locate<Target = #target>,));
+    let wire_parameter =
+        target.map(|target| quote_spanned!(span=> #locate: #private::Locate<Target = #target>,));
+    // With a lifetime, a bound that is false is no error.
+    let assumed = (!is_same && matches!(parameter.role, Role::Shared | Role::EachShared))
+        .then(|| quote_spanned!(span=> for<'__any> #ty: #private::Referent,));
     Pieces {
+        assumed: assumed.unwrap_or_default(),
         body,
         input: quote_spanned!(span=> #name: #input),
         argument,
