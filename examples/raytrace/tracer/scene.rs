@@ -27,7 +27,7 @@ struct Model(DeviceArc<dyn Hittable>, Bounds);
 pub fn build(queue: &Queue) -> Result<Group> {
     macro_rules! share {
         ($value:expr) => {
-            queue.copy_to_device("look", $value)?.into()
+            DeviceArc::new(queue, "look", $value)?
         };
     }
     let tiles: DeviceArc<dyn Texture> =
@@ -95,7 +95,7 @@ fn mesh(queue: &Queue, name: &str, shape: Triangles, material: SharedMaterial) -
         normals: queue.upload("mesh normals", &normals)?,
         material,
     };
-    Ok(Model(queue.copy_to_device(name, mesh)?.into(), bounds))
+    Ok(Model(DeviceArc::new(queue, name, mesh)?, bounds))
 }
 
 /// Collects a group's members and their boxes.

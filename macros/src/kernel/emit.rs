@@ -177,7 +177,7 @@ fn pieces(
     let seen = if is_same {
         quote_spanned!(span=> #ty)
     } else {
-        quote_spanned!(span=> <#ty as #private::Referent>::Shared)
+        quote_spanned!(span=> <#ty as #root::Object>::Seen<'static>)
     };
     let (body, input, argument, wire, target) = match parameter.role {
         Role::Index | Role::Team => {
@@ -214,7 +214,7 @@ fn pieces(
         Role::EachMutable => {
             // A lifetime of its own keeps this argument's handles out of the others.
             let brand = Lifetime::new(&format!("'__brand{number}"), Span::call_site());
-            let exclusive = quote_spanned!(span=> <#ty as #private::Referent>::Exclusive<#brand>);
+            let exclusive = quote_spanned!(span=> <#ty as #root::Object>::Exclusive<#brand>);
             let is_same = is_same && parameter.team_mut.is_none();
             brands.extend((!is_same).then_some(brand));
             let target = if is_same { quote_spanned!(span=> #ty) } else { exclusive };
@@ -234,7 +234,7 @@ fn pieces(
         target.map(|target| quote_spanned!(span=> #locate: #private::Locate<Target = #target>,));
     // With a lifetime, a bound that is false is no error.
     let assumed = (!is_same && matches!(parameter.role, Role::Shared | Role::EachShared))
-        .then(|| quote_spanned!(span=> for<'__any> #ty: #private::Referent,));
+        .then(|| quote_spanned!(span=> for<'__any> #ty: #root::Object,));
     Pieces {
         assumed: assumed.unwrap_or_default(),
         body,

@@ -1,7 +1,7 @@
 //! Arguments as they travel in a launch, and how each item gets its share.
 
+use crate::Portable;
 use crate::object::{Meta, Object};
-use crate::{DeviceValue, Portable};
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
@@ -48,15 +48,9 @@ pub trait Referent {
     type Exclusive<'a>: ?Sized + 'a;
 }
 
-#[diagnostic::do_not_recommend]
 impl<D: ?Sized + Object> Referent for D {
     type Shared = D::Seen<'static>;
     type Exclusive<'a> = D::Exclusive<'a>;
-}
-
-impl<T: DeviceValue> Referent for [T] {
-    type Shared = Self;
-    type Exclusive<'a> = Self;
 }
 
 /// # Safety

@@ -88,6 +88,21 @@ unsafe impl<T: Portable> Object for T {
     }
 }
 
+// SAFETY: no handle holds a slice. This lets a kernel's parameter name one
+// through an alias.
+#[doc(hidden)]
+unsafe impl<T: DeviceValue> Object for [T] {
+    const DYNAMIC: bool = false;
+    type Moved<S: Space> = Self;
+    type Seen<'a> = Self;
+    type Exclusive<'a> = Self;
+    type Unreadable = DownloadItFirst;
+
+    unsafe fn locate(_: NonNull<u8>, _: Meta) -> *mut Self {
+        unreachable!("no handle holds a slice")
+    }
+}
+
 /// An [`Object`] type that a value of type `T` can be stored as: `T` itself, or
 /// `dyn Trait` if `T` implements that trait in kernels.
 ///
