@@ -57,7 +57,7 @@ pub fn build(queue: &Queue) -> Result<Group> {
         pile.sphere(vec3(x, y, z), 0.5, &steel);
     }
     let (pile, bounds) = pile.finish(queue)?;
-    let pile = Model(queue.copy_to_device("pile", pile)?.into(), bounds);
+    let pile = Model(DeviceArc::new(queue, "pile", pile)?, bounds);
 
     let mut world = Builder::new();
     world.members.push(Floor { material: share!(Lacquer { texture: tiles }) });
