@@ -67,7 +67,7 @@ pub mod team;
 mod value;
 
 pub use backend::Backend;
-pub use buffer::{Buffer, Region, RegionMut, Slice, SliceMut};
+pub use buffer::{Buffer, Region, RegionMut, SharedBuffer, Slice, SliceMut};
 pub use error::{Error, ErrorKind, KernelPanic, Result};
 pub use future::{Completion, Download};
 pub use graph::{Borrows, Graph};

@@ -17,7 +17,7 @@ pub struct Block {
     pub(crate) place: Place,
     pub(crate) fence: Fence,
     /// Whether it holds initialised bytes that nothing may write.
-    pub(super) shared: bool,
+    shared: bool,
     origin: Option<Origin>,
 }
 
@@ -58,6 +58,19 @@ impl Block {
         source: Box<dyn Source>,
     ) -> Self {
         Self { ptr, size, place, fence, shared: false, origin: Some(Origin::Source(source)) }
+    }
+
+    /// # Safety
+    /// `size` initialised bytes at `ptr` are in `place`, and stay as they are until
+    /// `source` is released.
+    pub(super) unsafe fn shared(
+        ptr: NonNull<u8>,
+        size: usize,
+        place: Place,
+        source: Box<dyn Source>,
+    ) -> Self {
+        let (fence, origin) = (Fence::default(), Some(Origin::Source(source)));
+        Self { ptr, size, place, fence, shared: true, origin }
     }
 
     /// A block of memory from a source of the program's own. `free` is called, on

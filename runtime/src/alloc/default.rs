@@ -1,25 +1,36 @@
 //! What a new queue allocates from.
 
-use super::{AnyAllocator, Caching, Direct, direct};
+use super::{Allocator, AnyAllocator, Caching, Debugging, Direct, direct};
 use crate::backend::cuda::Gpu;
 use crate::{Result, settings};
-use std::sync::OnceLock;
+use std::io::Write;
+use std::sync::{Once, OnceLock};
 
 const VARIABLE: &str = "POLYKERN_ALLOCATOR";
+/// The most leaks that are listed at exit.
+const LISTED: usize = 20;
 
 /// One allocator for the whole process.
 static DEFAULT: OnceLock<Result<AnyAllocator>> = OnceLock::new();
 
 pub(super) fn allocator() -> Result<AnyAllocator> {
+    extern "C" fn on_exit() {
+        at_exit();
+    }
     let choose = || match settings::word(VARIABLE).as_deref() {
         None | Some("caching") => Ok(AnyAllocator::new(Caching::new(Direct))),
         Some("direct") => Ok(AnyAllocator::new(Direct)),
-        Some(other) => Err(settings::unknown(VARIABLE, other, "caching or direct")),
+        Some("debug") => {
+            // SAFETY: `atexit` has no precondition.
+            unsafe { libc::atexit(on_exit) };
+            Ok(AnyAllocator::new(Debugging::new(Direct)))
+        }
+        Some(other) => Err(settings::unknown(VARIABLE, other, "caching, direct or debug")),
     };
     DEFAULT.get_or_init(choose).clone()
 }
 
-fn get<A: super::Allocator>() -> Option<&'static A> {
+fn get<A: Allocator>() -> Option<&'static A> {
     DEFAULT.get()?.as_ref().ok()?.downcast_ref()
 }
 
@@ -29,9 +40,21 @@ pub(super) fn release_cache() {
 }
 
 /// Unless memory is cached, frees all that was dropped, so that a leak checker
-/// sees only real leaks. The driver is still running.
+/// sees only real leaks. The first call comes while the driver is still running.
 pub(crate) fn at_exit() {
-    if get::<Direct>().is_some() {
-        Gpu::opened().into_iter().for_each(|gpu| drop(direct::settle(Some(gpu))));
-    }
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        if let Some(debugging) = get::<Debugging<Direct>>() {
+            debugging.retire_dropped();
+            let leaks = debugging.live();
+            let listed = leaks.iter().take(LISTED).map(ToString::to_string);
+            let rest = (leaks.len() > LISTED).then(|| format!("{} more", leaks.len() - LISTED));
+            for leak in listed.chain(rest) {
+                let _ = writeln!(std::io::stderr(), "polykern: still allocated at exit: {leak}");
+            }
+        }
+        if get::<Caching<Direct>>().is_none() {
+            Gpu::opened().into_iter().for_each(|gpu| drop(direct::settle(Some(gpu))));
+        }
+    });
 }

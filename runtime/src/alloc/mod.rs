@@ -5,28 +5,53 @@
 //! one behaviour to any upstream allocator.
 //!
 //! ```
-//! use polykern::alloc::{Caching, Direct};
+//! use polykern::alloc::{Caching, Direct, Limit, Statistics};
+//! use std::sync::Arc;
 //!
 //! let queue = polykern::Queue::from_env()?;
-//! queue.set_allocator(Caching::new(Direct));
+//! let counted = Arc::new(Statistics::new(Caching::new(Limit::new(Direct, 1 << 30))));
+//! queue.set_allocator(counted.clone());
+//!
 //! let numbers = queue.zeros::<f64>("numbers", 100)?;
+//! assert_eq!(counted.usage_by_label()["numbers"].current, 800);
+//! assert!(queue.zeros::<u8>("too much", 2 << 30).is_err());
 //! # polykern::Result::Ok(())
 //! ```
 
+mod aliasing;
 mod any;
 mod block;
 mod caching;
+mod debugging;
 mod default;
 mod direct;
+mod file;
+mod heap;
 mod host;
+mod limit;
+mod no_copy;
+mod paginated;
+mod pooling;
 mod queue;
 mod request;
+mod resident;
+mod statistics;
 
+pub use aliasing::Aliasing;
 pub use any::AnyAllocator;
 pub use block::Block;
 pub use caching::Caching;
+pub use debugging::Debugging;
 pub use direct::{Allocation, Direct};
+pub use file::{FileBacked, FileBuffer};
+pub use heap::FixedHeap;
+pub use limit::Limit;
+pub use no_copy::NoCopy;
+pub use paginated::Paginated;
+pub use pooling::Pooling;
 pub use request::Request;
+pub use resident::ResidentSet;
+pub use statistics::{Statistics, Usage};
 
 pub(crate) use default::at_exit;
 pub(crate) use queue::Slot;

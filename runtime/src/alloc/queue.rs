@@ -64,7 +64,7 @@ impl Queue {
     /// A block that fits `request`.
     #[inline]
     #[track_caller]
-    pub(super) fn allocate_block(&self, request: &Request<'_>) -> Result<Block> {
+    pub(crate) fn allocate_block(&self, request: &Request<'_>) -> Result<Block> {
         self.timeline().refuse_recording("an allocation")?;
         let block = block_from(&self.allocator(), request)?;
         // Nothing orders the uses of host memory.

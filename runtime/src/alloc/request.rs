@@ -26,10 +26,15 @@ impl<'a> Request<'a> {
         Self { queue, label, space: queue.place(space).kind, layout, data: None }
     }
 
-    /// The same request for `data`, which has its size.
-    #[allow(dead_code)]
-    pub(super) fn holding(self, data: &'a [u8]) -> Self {
-        Self { data: Some(data).filter(|data| data.len() == self.layout.size()), ..self }
+    /// A request for memory that holds `data` and is only read.
+    pub(crate) fn for_data<T: bytemuck::Pod>(
+        queue: &'a Queue,
+        label: &'a str,
+        space: SpaceKind,
+        data: &'a [T],
+    ) -> Self {
+        let empty = Self::new(queue, label, space, Layout::for_value(data));
+        Self { data: (size_of_val(data) > 0).then(|| bytemuck::cast_slice(data)), ..empty }
     }
 
     /// The same request, for empty memory of another size and alignment. It fails

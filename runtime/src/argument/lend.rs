@@ -36,7 +36,7 @@ macro_rules! regions {
         }
     )*};
 }
-regions!(Buffer<T, S>, Slice<'_, T, S>, SliceMut<'_, T, S>);
+regions!(Buffer<T, S>, crate::SharedBuffer<T, S>, Slice<'_, T, S>, SliceMut<'_, T, S>);
 
 // SAFETY: a buffer has no shallow clone.
 unsafe impl<T: DeviceValue, S: KernelSpace> LendEachMut for Buffer<T, S> {}

@@ -2,8 +2,10 @@
 
 mod copy;
 mod create;
+mod shared;
 mod slice;
 
+pub use shared::SharedBuffer;
 pub use slice::{Region, RegionMut, Slice, SliceMut};
 
 use crate::space::Local;

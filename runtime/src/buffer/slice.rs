@@ -27,7 +27,7 @@ unsafe impl<T: Sync, S> Send for Slice<'_, T, S> {}
 // SAFETY: as above.
 unsafe impl<T: Sync, S> Sync for Slice<'_, T, S> {}
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Region {}
 }
 
