@@ -93,6 +93,10 @@ impl Adoption {
         let mut uses = Uses::default();
         for child in &self.children {
             uses.add(&child.owner, Access::Adopt);
+            if !child.shared {
+                // Whatever may write the parent may write this too.
+                uses.after.merge(&child.owner.tracker.lock().read);
+            }
         }
         Ok(uses)
     }
