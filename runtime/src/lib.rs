@@ -52,6 +52,7 @@ mod graph;
 mod image;
 mod launch;
 pub mod math;
+pub mod memory;
 mod object;
 mod order;
 pub mod pattern;
@@ -65,6 +66,7 @@ mod space;
 mod sync;
 pub mod team;
 mod value;
+pub mod view;
 
 pub use backend::Backend;
 pub use buffer::{Buffer, Region, RegionMut, SharedBuffer, Slice, SliceMut};
@@ -75,12 +77,14 @@ pub use launch::Extent;
 pub use object::{ByType, DeviceArc, DeviceBox, DeviceVec, DeviceVecBuilder, Uninit};
 pub use object::{Holds, Mutable, Object, Upcast};
 pub use polykern_macros::{DeviceValue, device_polymorphic, kernel, memory_space};
-pub use queue::{Queue, QueueKind};
+pub use queue::{DeviceInfo, Queue, QueueKind};
 pub use space::{Device, Host, KernelSpace, Managed, Pinned, Readable, Space, SpaceKind, Storage};
 pub use value::{AsPod, DeviceValue, LivesIn, Portable, Zeroable};
+pub use view::View;
 
 /// What most programs need: `use polykern::prelude::*`.
 pub mod prelude {
+    pub use crate::View;
     pub use crate::argument::each;
     pub use crate::team::{League, Team, TeamMut};
     pub use crate::{Backend, Queue, QueueKind};

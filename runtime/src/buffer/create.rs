@@ -80,16 +80,18 @@ impl Queue {
         label: &str,
         len: usize,
     ) -> Result<Buffer<T, S>> {
-        const {
-            assert!(
-                !std::mem::needs_drop::<T>(),
-                "a buffer never drops its elements; keep values that have `Drop` in a `DeviceVec`"
-            );
-        };
+        const { require_no_drop::<T>() };
         let too_large = |_| crate::queue::too_large(label, len, size_of::<T>());
         let layout = Layout::array::<T>(len).map_err(too_large)?;
         let (ptr, owner) = self.allocate(label, S::KIND, layout, T::ATOMIC)?;
         // SAFETY: the allocation is new, and has that layout.
         Ok(unsafe { Buffer::from_parts(ptr.cast(), len, owner) })
     }
+}
+
+pub(super) const fn require_no_drop<T>() {
+    assert!(
+        !std::mem::needs_drop::<T>(),
+        "a buffer never drops its elements; keep values that have `Drop` in a `DeviceVec`"
+    );
 }

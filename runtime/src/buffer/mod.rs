@@ -4,6 +4,7 @@ mod copy;
 mod create;
 mod shared;
 mod slice;
+mod uninit;
 
 pub use shared::SharedBuffer;
 pub use slice::{Region, RegionMut, Slice, SliceMut};
@@ -54,6 +55,11 @@ impl<T, S: Space> Buffer<T, S> {
 }
 
 impl<T, S: Space> Buffer<T, S> {
+    #[inline(always)]
+    pub(crate) fn parts(&self) -> (NonNull<T>, &S::Owner) {
+        (self.ptr, &self.owner)
+    }
+
     /// The elements, one by one, where the running code can read this space.
     #[inline(always)]
     pub fn iter(&self) -> std::slice::Iter<'_, T>
@@ -85,6 +91,14 @@ impl<T, I: NeverAnIndex> std::ops::Index<I> for Buffer<T, Device> {
 impl<T, I: NeverAnIndex> std::ops::IndexMut<I> for Buffer<T, Device> {
     fn index_mut(&mut self, _: I) -> &mut T {
         unreachable!("no type is such an index")
+    }
+}
+
+impl<T> Buffer<T, Local<'static>> {
+    /// # Safety
+    /// The elements outlive the result, and it is used only as they were borrowed.
+    pub(crate) unsafe fn local(ptr: NonNull<T>, len: usize) -> Self {
+        Self { ptr, len, owner: () }
     }
 }
 
@@ -155,7 +169,8 @@ unsafe impl<T: DeviceValue, S: Space> Portable for Buffer<T, S> {
 
     #[inline]
     unsafe fn convert<To: Space>(&self, converter: &mut impl Converter<To>) -> Buffer<T, To> {
-        let handle = Handle { ptr: self.ptr.cast(), owner: S::owner(&self.owner), shared: false };
+        let (owner, element) = (S::owner(&self.owner), Some(std::any::TypeId::of::<T>()));
+        let handle = Handle { ptr: self.ptr.cast(), owner, shared: false, element };
         let (ptr, owner) = converter.handle(handle);
         Buffer { ptr: ptr.cast(), len: self.len, owner }
     }

@@ -76,6 +76,13 @@ pub trait RegionMut: Region {
 }
 
 impl<'a, T, S> Slice<'a, T, S> {
+    /// # Safety
+    /// These are all the elements of `owner`, which is in space `S`, and they may
+    /// be read for `'a`.
+    pub(crate) unsafe fn from_parts(ptr: NonNull<T>, len: usize, owner: &'a Owner) -> Self {
+        Self { ptr, len, owner, whole: true, marker: PhantomData }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len
@@ -86,7 +93,7 @@ impl<'a, T, S> Slice<'a, T, S> {
         self.len == 0
     }
 
-    fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
+    pub(crate) fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
         let start = match range.start_bound() {
             Bound::Included(&start) => start as u128,
             Bound::Excluded(&before) => before as u128 + 1,

@@ -120,20 +120,20 @@ impl Extent for Range<usize> {
 /// Divides by a number that is fixed for the launch, with one multiplication: a
 /// GPU has no instruction for division.
 #[derive(Clone, Copy)]
-struct Divisor {
+pub(crate) struct Divisor {
     value: u64,
     /// `u64::MAX / value`, which makes a quotient that is at most one too small.
     inverse: u64,
 }
 
 impl Divisor {
-    fn new(value: usize) -> Self {
+    pub(crate) fn new(value: usize) -> Self {
         let value = value.max(1) as u64;
         Self { value, inverse: u64::MAX / value }
     }
 
     #[inline(always)]
-    fn quotient_and_remainder(self, number: u64) -> (u64, u64) {
+    pub(crate) fn quotient_and_remainder(self, number: u64) -> (u64, u64) {
         let quotient = (u128::from(number).wrapping_mul(self.inverse.into()) >> 64) as u64;
         let remainder = number.wrapping_sub(quotient.wrapping_mul(self.value));
         match remainder.checked_sub(self.value) {
@@ -196,8 +196,10 @@ macro_rules! grids {
             type Indices = Grid<$n>;
 
             #[inline]
-            fn indices(self, _: &mut Uses) -> Result<(Grid<$n>, usize, usize)> {
-                Grid::new(self.map($range))
+            fn indices(self, uses: &mut Uses) -> Result<(Grid<$n>, usize, usize)> {
+                let ranges = self.map($range);
+                uses.grid.extend(ranges.iter().map(ExactSizeIterator::len));
+                Grid::new(ranges)
             }
         }
     };

@@ -26,9 +26,27 @@ pub(crate) fn deep_copy_in<T: Portable, S: Storage>(
     space: SpaceKind,
 ) -> Result<T::In<S>> {
     assert!(space == S::KIND || S::KIND == SpaceKind::Device && space != SpaceKind::Host);
+    // SAFETY: nothing is reused.
+    unsafe { deep_copy_reusing::<T, S>(queue, value, space, Vec::new()) }
+}
+
+/// A deep copy in which some buffers, each given by its source, are made already.
+///
+/// # Safety
+/// Each is in `space`, which is as for [`deep_copy_in`], and
+/// holds a copy of its source. The result becomes its
+/// only handle.
+#[track_caller]
+pub(crate) unsafe fn deep_copy_reusing<T: Portable, S: Storage>(
+    queue: &Queue,
+    value: &T,
+    space: SpaceKind,
+    made: Vec<(*const Resource, (NonNull<u8>, Owner))>,
+) -> Result<T::In<S>> {
     let mut roots = Vec::new();
     lower(value, |handle| roots.push(handle.owner.cloned()));
     let mut copier = Copier::new(queue, space);
+    copier.copies.extend(made);
     for root in roots {
         let borrowed =
             || Error::invalid("a borrowed part of an object cannot be copied; copy its owner");

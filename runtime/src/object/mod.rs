@@ -11,7 +11,7 @@ pub(crate) mod registry;
 mod single;
 mod vec;
 
-pub(crate) use deep_copy::{deep_copy, deep_copy_in};
+pub(crate) use deep_copy::{deep_copy, deep_copy_in, deep_copy_reusing};
 pub use emplace::Uninit;
 pub(crate) use group::{DELETER, Doomed, Group, Slot};
 pub use single::{DeviceArc, DeviceBox};

@@ -350,6 +350,7 @@ macro_rules! handle {
                     ptr: self.ptr,
                     owner: S::owner(&self.owner),
                     shared: $shared,
+                    element: None,
                 });
                 $handle { ptr, meta: self.meta, owner, marker: PhantomData }
             }

@@ -3,6 +3,7 @@
 
 pub(crate) mod failure;
 mod fence;
+mod lease;
 pub(crate) mod reactor;
 mod status;
 mod submit;

@@ -166,6 +166,7 @@ impl Timeline {
         let mut watches = Watches::default();
         let is_output = |used: &Use| used.access > Access::Maintain;
         for (used, tracker) in uses.list.iter().zip(trackers.iter_mut()) {
+            tracker.leases.check(used.access, &used.owner.label)?;
             let matters = match used.access {
                 Access::Maintain | Access::Overwrite => false,
                 Access::Adopt => tracker.torn || tracker.incomplete,

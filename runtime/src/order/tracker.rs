@@ -1,5 +1,6 @@
 //! The work in flight on one allocation, and whether a failure has spoiled it.
 
+use super::lease::Leases;
 use super::{Fence, Status};
 
 #[derive(Default)]
@@ -16,6 +17,10 @@ pub(crate) struct Tracker {
     pub torn: bool,
     /// A failure may have left bytes unwritten, so they must never be read.
     pub incomplete: bool,
+    /// The host code that is using it.
+    pub leases: Leases,
+    /// Whether it is the program's own memory, which no poison can protect.
+    pub borrowed: bool,
 }
 
 impl Tracker {

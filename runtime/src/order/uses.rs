@@ -50,6 +50,8 @@ pub struct Uses {
     /// Whether a graph may record the launch: safe code may run it any number of
     /// times, none included, while it borrows this memory.
     pub(crate) repeatable: bool,
+    /// The lengths of a launch's extent, if that is an array.
+    pub(crate) grid: SmallVec<[usize; 6]>,
 }
 
 impl Uses {

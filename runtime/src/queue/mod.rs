@@ -1,8 +1,10 @@
 //! The queue: where work is put in order.
 
+mod info;
 mod poison;
 mod transfer;
 
+pub use info::DeviceInfo;
 pub(crate) use transfer::Span;
 
 use crate::alloc::{Allocator, Slot};

@@ -185,6 +185,10 @@ impl Queue {
             };
             let mut uses = Uses::of(to.owner, access);
             if !Arc::ptr_eq(to.owner, from.owner) {
+                if target.kind == SpaceKind::Pinned && to.owner.tracker.lock().borrowed {
+                    // A GPU does not skip a copy, and these bytes must stay valid.
+                    from.owner.wait_valid(own)?;
+                }
                 // Unwritten bytes in the source leave the target unwritten too.
                 uses.add(from.owner, Access::Source);
             }

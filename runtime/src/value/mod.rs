@@ -119,6 +119,8 @@ pub struct Handle<'a> {
     pub(crate) owner: Option<&'a Owner>,
     /// Whether other handles may own the same memory.
     pub(crate) shared: bool,
+    /// The type of its elements, if it is a buffer.
+    pub(crate) element: Option<std::any::TypeId>,
 }
 
 /// Gives each handle of a value its address and owner in space `S`.

@@ -139,7 +139,7 @@ impl Gpu {
     }
 }
 
-const COMPUTE_MAJOR: u32 = 75;
+pub(crate) const COMPUTE_MAJOR: u32 = 75;
 
 pub(super) fn attribute(device: i32, which: u32) -> Result<i32> {
     let mut value = 0;

@@ -9,7 +9,7 @@ use std::ptr::{NonNull, null_mut};
 pub(crate) const ALIGN: usize = 256;
 
 const POOLS_SUPPORTED: u32 = 115;
-const CONCURRENT_MANAGED_ACCESS: u32 = 89;
+pub(crate) const CONCURRENT_MANAGED_ACCESS: u32 = 89;
 const POOL_INTERNAL_DEPENDENCIES: u32 = 3;
 const POOL_RELEASE_THRESHOLD: u32 = 4;
 const PORTABLE_AND_MAPPED: u32 = 3;

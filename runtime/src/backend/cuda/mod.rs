@@ -9,12 +9,11 @@ pub(crate) mod graph;
 mod mailbox;
 pub(crate) mod memory;
 mod module;
-#[allow(dead_code)]
 pub(crate) mod residency;
 pub(crate) mod staging;
 mod stream;
 
 pub(crate) use batch::Batch;
 pub(crate) use event::Event;
-pub(crate) use gpu::{Gpu, count};
+pub(crate) use gpu::{COMPUTE_MAJOR, Gpu, count};
 pub(crate) use stream::{Context, Stream};

@@ -222,6 +222,7 @@ unsafe impl<D: ?Sized + Object, S: Space> Portable for DeviceVec<D, S> {
             ptr: self.base,
             owner: S::owner(&self.owner),
             shared: false,
+            element: None,
         });
         DeviceVec { base, encoding: self.encoding, owner, marker: PhantomData }
     }

@@ -1,0 +1,31 @@
+//! What keeps queues away from an allocation when no borrow does.
+
+use super::Access;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(crate) struct Leases {
+    /// The guards through which the host can change its atomics.
+    pub held: u32,
+    /// The memory has gone back to the program for good.
+    pub expired: bool,
+}
+
+impl Leases {
+    #[inline]
+    pub(super) fn check(&self, access: Access, label: &str) -> Result<()> {
+        if self.held == 0 && !self.expired { Ok(()) } else { self.refuse(access, label) }
+    }
+
+    #[cold]
+    fn refuse(&self, access: Access, label: &str) -> Result<()> {
+        let text = match access {
+            _ if self.expired => "is no longer registered; use it only inside `with_registered`",
+            // An adoption does not touch the data, and a deleter, which cannot be
+            // refused, reaches shared data only through atomics.
+            Access::Adopt | Access::Maintain => return Ok(()),
+            _ => "is in use on the host; drop the guard from `on_host` or `on_host_mut` first",
+        };
+        Err(Error::invalid(format!("{label:?} {text}")))
+    }
+}
