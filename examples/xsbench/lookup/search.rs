@@ -7,11 +7,11 @@ type Grid = [Point; POINTS];
 
 #[device_polymorphic]
 pub trait GridSearch {
-    /// The part of the search that all nuclides share.
-    fn row(&self, energy: f64) -> usize;
+    /// The part of the search that all nuclides share: it finds a row of a table.
+    fn row(&self, energy: f64) -> &[u16];
 
     /// The point of a nuclide's grid that begins the interval around `energy`.
-    fn interval(&self, row: usize, nuclide: usize, grid: &Grid, energy: f64) -> usize;
+    fn interval(&self, row: &[u16], nuclide: usize, grid: &Grid, energy: f64) -> usize;
 
     /// Adds up a material's cross sections. Each implementor gets its own copy
     /// of a default method, so the calls in this loop are direct.
@@ -47,12 +47,12 @@ fn bisect(mut low: u32, mut high: u32, energy: f64, energy_at: impl Fn(usize) ->
 pub struct Nuclide;
 
 impl GridSearch for Nuclide {
-    fn row(&self, _: f64) -> usize {
-        0
+    fn row(&self, _: f64) -> &[u16] {
+        &[]
     }
 
     #[inline]
-    fn interval(&self, _: usize, _: usize, grid: &Grid, energy: f64) -> usize {
+    fn interval(&self, _: &[u16], _: usize, grid: &Grid, energy: f64) -> usize {
         bisect(0, POINTS as u32 - 1, energy, |at| grid[at].energy)
     }
 }
@@ -75,14 +75,15 @@ impl Hash {
 }
 
 impl<S: Readable> GridSearch for Hash<S> {
-    fn row(&self, energy: f64) -> usize {
-        ((energy * BINS as f64) as usize).min(BINS - 1) * self.nuclides
+    fn row(&self, energy: f64) -> &[u16] {
+        let bin = ((energy * BINS as f64) as usize).min(BINS - 1);
+        // The rows for both edges of the bin.
+        &self.intervals[bin * self.nuclides..][..2 * self.nuclides]
     }
 
     #[inline]
-    fn interval(&self, row: usize, nuclide: usize, grid: &Grid, energy: f64) -> usize {
-        let first = self.intervals[row + nuclide];
-        let last = self.intervals[row + self.nuclides + nuclide];
+    fn interval(&self, row: &[u16], nuclide: usize, grid: &Grid, energy: f64) -> usize {
+        let (first, last) = (row[nuclide], row[self.nuclides + nuclide]);
         bisect(first.into(), u32::from(last) + 1, energy, |at| grid[at].energy)
     }
 }
@@ -107,14 +108,15 @@ impl Unionized {
 
 impl<S: Readable> GridSearch for Unionized<S> {
     #[inline]
-    fn row(&self, energy: f64) -> usize {
+    fn row(&self, energy: f64) -> &[u16] {
         let energies = &*self.energies;
-        bisect(0, energies.len() as u32 - 1, energy, |at| energies[at]) * self.nuclides
+        let row = bisect(0, energies.len() as u32 - 1, energy, |at| energies[at]);
+        &self.intervals[row * self.nuclides..][..self.nuclides]
     }
 
     #[inline]
-    fn interval(&self, row: usize, nuclide: usize, _: &Grid, _: f64) -> usize {
-        self.intervals[row + nuclide].into()
+    fn interval(&self, row: &[u16], nuclide: usize, _: &Grid, _: f64) -> usize {
+        row[nuclide].into()
     }
 }
 
@@ -129,5 +131,5 @@ fn intervals(queue: &Queue, library: &Library, energies: &Buffer<f64>) -> Result
 fn tabulate(#[index] i: usize, points: &[Point], energies: &[f64], #[each] interval: &mut u16) {
     let (grids, _) = points.as_chunks();
     let (row, nuclide) = (i / grids.len(), i % grids.len());
-    *interval = Nuclide.interval(0, nuclide, &grids[nuclide], energies[row]) as u16;
+    *interval = Nuclide.interval(&[], nuclide, &grids[nuclide], energies[row]) as u16;
 }
