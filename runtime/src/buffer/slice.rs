@@ -2,6 +2,7 @@
 
 use super::Buffer;
 use crate::order::Access;
+use crate::pattern::Chunks;
 use crate::queue::Span;
 use crate::resource::Owner;
 use crate::{Device, DeviceValue, Error, Result, Storage};
@@ -48,6 +49,17 @@ pub trait Region: sealed::Region {
     ) -> Result<Slice<'_, Self::Element, Self::Space>> {
         self.whole().part(range)
     }
+
+    /// Its rows of `width` elements, one for each item of a launch, or an error if
+    /// elements are left over.
+    fn rows(&self, width: usize) -> Result<Chunks<Slice<'_, Self::Element, Self::Space>>> {
+        Chunks::exact(self.whole(), width)
+    }
+
+    /// As [`rows`](Self::rows), but the last may be shorter.
+    fn chunked(&self, len: usize) -> Result<Chunks<Slice<'_, Self::Element, Self::Space>>> {
+        Chunks::new(self.whole(), len)
+    }
 }
 
 /// A [`Buffer`] or [`SliceMut`]: what a copy can write.
@@ -58,6 +70,22 @@ pub trait RegionMut: Region {
         range: impl RangeBounds<usize>,
     ) -> Result<SliceMut<'_, Self::Element, Self::Space>> {
         Ok(SliceMut(self.whole().part(range)?, PhantomData))
+    }
+
+    /// As [`rows`](Region::rows), for a kernel to write.
+    fn rows_mut(
+        &mut self,
+        width: usize,
+    ) -> Result<Chunks<SliceMut<'_, Self::Element, Self::Space>>> {
+        Chunks::exact(self.slice_mut(..)?, width)
+    }
+
+    /// As [`chunked`](Region::chunked), for a kernel to write.
+    fn chunked_mut(
+        &mut self,
+        len: usize,
+    ) -> Result<Chunks<SliceMut<'_, Self::Element, Self::Space>>> {
+        Chunks::new(self.slice_mut(..)?, len)
     }
 
     /// The elements before `middle`, and the rest.

@@ -75,13 +75,16 @@ pub struct All;
 pub struct Any;
 
 /// A value, and where it is.
-#[derive(DeviceValue, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Located<T> {
     /// The value.
     pub value: T,
     /// Its index; `usize::MAX` in the result for no values.
     pub index: usize,
 }
+
+// Unlike the derive, this asks nothing more of `T` in generic code.
+crate::__plain_data!([T: DeviceValue,] Located<T>, [], T::ATOMIC);
 
 macro_rules! reducer {
     ($reducer:ty, $ty:ty, $identity:expr, |$earlier:ident, $later:ident| $combine:expr) => {

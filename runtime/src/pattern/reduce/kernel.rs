@@ -1,0 +1,213 @@
+//! The kernel that reduces each block's part of a source to one value.
+
+use crate::backend::cpu::Cpu;
+use crate::device::intrinsics::block_index;
+use crate::launch::{Kernel, Shape};
+use crate::pattern::host::Shares;
+use crate::pattern::source::Source;
+use crate::pattern::warp::{self, LANES};
+use crate::pattern::{Reducer, tree};
+use std::ops::Range;
+use std::ptr::NonNull;
+
+pub(super) const NAME: &str = "polykern::reduce";
+
+const WARPS: usize = 8;
+const THREADS: usize = WARPS * LANES;
+/// The loads that a thread has in flight. A row has one item for each lane.
+const ROWS: usize = 8;
+const ROUND: usize = ROWS * LANES;
+/// Enough to fill any GPU, and few enough for one block to finish off quickly.
+const BLOCKS: usize = 4096;
+
+/// The items for each block: a power of two, and at most a round for each thread.
+pub(super) fn in_block(len: usize, stored: bool) -> usize {
+    let wanted = if stored && len <= 2 * BLOCKS { len } else { len.div_ceil(BLOCKS) };
+    wanted.clamp(THREADS, THREADS * ROUND).next_power_of_two()
+}
+
+pub(super) struct Reduce<S: Source, R> {
+    pub source: S,
+    pub len: usize,
+    pub reducer: R,
+    /// Has a value for each block.
+    pub to: NonNull<S::Value>,
+    pub blocks: u32,
+    pub in_block: usize,
+    /// Whether one thread combines the values one by one.
+    pub in_order: bool,
+}
+
+// SAFETY: each position is got once, and each block writes only its own total.
+unsafe impl<T, S, R> Kernel for Reduce<S, R>
+where
+    T: Copy + 'static,
+    S: Source<Value = T>,
+    R: Reducer<T>,
+{
+    const NAME: &'static str = NAME;
+    const MAX_THREADS: u32 = THREADS as u32;
+
+    #[inline(always)]
+    unsafe fn on_device(&self) {
+        // SAFETY: this is device code, in the grid of `shape`. Whole warps take each
+        // branch, and each warp's total is read only after the block has met.
+        unsafe {
+            if self.in_order {
+                return self.one_by_one::<true>();
+            }
+            let ((warp, lane), block) = (warp::place(), block_index() as usize);
+            let in_warp = self.in_block / WARPS;
+            let start = block * self.in_block;
+            let left = self.len - start;
+            let len = left.saturating_sub(warp * in_warp).min(in_warp);
+            let total = self.warp_total(start + warp * in_warp, len);
+
+            let totals = warp::shared::<T>();
+            if lane == 0 {
+                totals.add(warp).write(total);
+            }
+            warp::meet(THREADS);
+            if warp == 0 {
+                let busy = (left.min(self.in_block) + in_warp - 1) >> in_warp.trailing_zeros();
+                let total = warp::total(&self.reducer, *totals.add(lane % WARPS), busy, WARPS);
+                if lane == 0 {
+                    self.to.add(block).write(total);
+                }
+            }
+        }
+    }
+
+    unsafe fn on_host(&self, cpu: &Cpu) {
+        // SAFETY: the shares do not overlap, and `to` has room for every block.
+        unsafe {
+            if self.in_order {
+                return self.one_by_one::<false>();
+            }
+            if self.blocks > 1 {
+                return Shares { len: self.len, each: self.in_block }.for_each(cpu, |at, items| {
+                    self.to.add(at).write(self.host_total(items));
+                });
+            }
+            let shares = Shares::new(cpu, self.len, S::STORED);
+            let totals = shares.map(cpu, |items| self.host_total(items));
+            self.to.write(tree::total(&self.reducer, 0, totals.len(), &|share| totals[share]));
+        }
+    }
+}
+
+impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
+    pub(super) fn shape(&self) -> Shape {
+        let threads = if self.in_order { 1 } else { THREADS as u32 };
+        Shape { blocks: self.blocks, threads, shared_bytes: warp::shared_bytes::<T>(WARPS) }
+    }
+
+    /// # Safety
+    /// As for [`Source::get`].
+    #[inline(always)]
+    unsafe fn get<const ON_DEVICE: bool>(&self, position: usize) -> T {
+        // SAFETY: by this function's contract.
+        unsafe { self.source.get::<ON_DEVICE>(position) }.unwrap_or_else(|| self.reducer.identity())
+    }
+
+    /// # Safety
+    /// The launch is running, and the caller is its only thread.
+    #[inline(always)]
+    unsafe fn one_by_one<const ON_DEVICE: bool>(&self) {
+        let mut total = self.reducer.identity();
+        // SAFETY: by this function's contract.
+        unsafe {
+            for position in 0..self.len {
+                total = self.reducer.combine(total, self.get::<ON_DEVICE>(position));
+            }
+            self.to.write(total);
+        }
+    }
+
+    /// # Safety
+    /// The launch is running on the CPU, and nothing else gets these items.
+    unsafe fn host_total(&self, items: Range<usize>) -> T {
+        // SAFETY: by this function's contract.
+        tree::total(&self.reducer, items.start, items.len(), &|at| unsafe { self.get::<false>(at) })
+    }
+
+    /// The total of up to [`LANES`] rounds. Each lane keeps that of one.
+    ///
+    /// # Safety
+    /// A whole warp calls this, for items that are its own.
+    #[inline(always)]
+    unsafe fn warp_total(&self, start: usize, len: usize) -> T {
+        // SAFETY: by this function's contract.
+        unsafe {
+            let (rounds, mut kept) = (len.div_ceil(ROUND), self.reducer.identity());
+            for round in 0..rounds {
+                let (start, left) = (start + round * ROUND, len - round * ROUND);
+                let total = match size_of::<T>() <= 16 && left >= ROUND {
+                    true => self.whole_round(start),
+                    false => self.row_by_row(start, left.min(ROUND)),
+                };
+                if warp::place().1 == round {
+                    kept = total;
+                }
+            }
+            warp::total(&self.reducer, kept, rounds, LANES)
+        }
+    }
+
+    /// The total of a round, in every lane. Two lanes that combine a pair of rows
+    /// take one row each, so the rows share their shuffles.
+    ///
+    /// # Safety
+    /// As for [`Self::warp_total`].
+    #[inline(always)]
+    unsafe fn whole_round(&self, start: usize) -> T {
+        // SAFETY: by this function's contract.
+        unsafe {
+            let (_, lane) = warp::place();
+            let mut rows = [self.reducer.identity(); ROWS];
+            for (row, value) in rows.iter_mut().enumerate() {
+                *value = self.get::<true>(start + row * LANES + lane);
+            }
+            let fold = |even: T, odd: T, bit: usize| {
+                let takes_even = lane & bit == 0;
+                let other = warp::exchange(if takes_even { odd } else { even }, bit);
+                let (earlier, later) = if takes_even { (even, other) } else { (other, odd) };
+                self.reducer.combine(earlier, later)
+            };
+            let [a, b, c, d, e, f, g, h] = rows;
+            let [a, b, c, d] = [fold(a, b, 1), fold(c, d, 1), fold(e, f, 1), fold(g, h, 1)];
+            let mut total = fold(fold(a, b, 2), fold(c, d, 2), 4);
+            // A lane's low bits now name a row, and its high bits a quarter of that.
+            for level in 0..5 {
+                let (earlier, later) = warp::halves(total, 1 << ((level + 3) % 5));
+                total = self.reducer.combine(earlier, later);
+            }
+            total
+        }
+    }
+
+    /// The total of at most a round, in every lane.
+    ///
+    /// # Safety
+    /// As for [`Self::warp_total`].
+    #[inline(always)]
+    unsafe fn row_by_row(&self, start: usize, len: usize) -> T {
+        // SAFETY: by this function's contract.
+        unsafe {
+            let (_, lane) = warp::place();
+            let (rows, mut kept) = (len.div_ceil(LANES), self.reducer.identity());
+            for row in 0..rows {
+                let left = len - row * LANES;
+                let value = match lane < left {
+                    true => self.get::<true>(start + row * LANES + lane),
+                    false => self.reducer.identity(),
+                };
+                let total = warp::total(&self.reducer, value, left.min(LANES), LANES);
+                if lane == row {
+                    kept = total;
+                }
+            }
+            warp::total(&self.reducer, kept, rows, LANES)
+        }
+    }
+}
