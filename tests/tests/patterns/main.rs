@@ -1,0 +1,61 @@
+//! Reductions, scans, compaction, sorting and rows, against sequential loops.
+
+mod chunks;
+mod compact;
+mod failures;
+mod order;
+mod reduce;
+mod scan;
+mod sizes;
+mod sort;
+
+use polykern::pattern::Reducer;
+use polykern::prelude::*;
+use polykern_tests::Dice;
+
+/// Lengths around the edges of warps, blocks and groups of blocks, and some others.
+fn lengths(queue: &Queue, dice: &mut Dice) -> Vec<usize> {
+    let mut lengths = vec![0, 1, 2, 31, 32, 33, 255, 256, 257, 4095, 4096, 4097, 8193, 32_768];
+    lengths.extend([dice.below(1000), dice.below(20_000), 33_000 + dice.below(20_000)]);
+    if queue.backend().is_gpu() {
+        lengths.extend([131_072, 135_169, 200_000 + dice.below(100_000)]);
+    }
+    lengths
+}
+
+fn random<T>(dice: &mut Dice, len: usize, value: impl Fn(u64) -> T) -> Vec<T> {
+    (0..len).map(|_| value(dice.bits())).collect()
+}
+
+/// Names the first difference, where `assert_eq` would print every element.
+#[track_caller]
+fn assert_same<T: PartialEq + std::fmt::Debug>(found: &[T], expected: &[T]) {
+    assert_eq!(found.len(), expected.len());
+    if let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) {
+        panic!("at {at} of {}: {:?}, but expected {:?}", found.len(), found[at], expected[at]);
+    }
+}
+
+/// Composes the maps `x -> a * x + b`. It is exact, and not commutative.
+#[derive(DeviceValue, Clone, Copy)]
+struct Compose;
+
+type Affine = (u32, u32);
+
+fn affine(bits: u64) -> Affine {
+    (bits as u32 | 1, (bits >> 32) as u32)
+}
+
+impl Reducer<Affine> for Compose {
+    fn identity(&self) -> Affine {
+        (1, 0)
+    }
+
+    fn combine(&self, (a, b): Affine, (c, d): Affine) -> Affine {
+        (c.wrapping_mul(a), c.wrapping_mul(b).wrapping_add(d))
+    }
+}
+
+fn fold<T: Copy>(reducer: impl Reducer<T>, values: &[T]) -> T {
+    values.iter().fold(reducer.identity(), |total, &value| reducer.combine(total, value))
+}
