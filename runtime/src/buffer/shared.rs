@@ -140,7 +140,8 @@ unsafe impl<T: DeviceValue, S: Space> Portable for SharedBuffer<T, S> {
     #[inline]
     unsafe fn convert<To: Space>(&self, converter: &mut impl Converter<To>) -> Self::In<To> {
         let Buffer { ptr, len, owner } = &self.0;
-        let handle = Handle { ptr: ptr.cast(), owner: S::owner(owner), shared: true };
+        let handle =
+            Handle { ptr: ptr.cast(), owner: S::owner(owner), shared: true, element: None };
         let (ptr, owner) = converter.handle(handle);
         SharedBuffer(Buffer { ptr: ptr.cast(), len: *len, owner })
     }
