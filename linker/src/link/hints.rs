@@ -1,6 +1,7 @@
 //! Last touches that lead the back end and the driver to better machine code.
 
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Kind, Module, Opcode, Type, Value};
+use std::collections::HashSet;
 
 /// The driver compiles a copy of each cold function into every kernel. Unrolled
 /// loops there would set the kernel's register count.
@@ -33,6 +34,34 @@ pub fn multiply_narrow(module: &Module) {
             let call = Builder::before(product).call_as(signature, multiply, &factors);
             call.mark_pure();
             product.replace(call);
+        }
+    }
+}
+
+/// Keeps the back end from looking for constants inside an index's conversions and
+/// exclusive ors. It moves such constants to the address, and gets the result wrong
+/// where they wrap: <https://github.com/llvm/llvm-project/pull/179339>.
+pub fn seal_indices(module: &Module) {
+    let offsets = module.instructions().into_iter().filter(|offset| offset.is(Opcode::Offset));
+    let mut pending: Vec<_> = offsets.collect();
+    let mut seen = HashSet::new();
+    while let Some(user) = pending.pop() {
+        let is_offset = user.is(Opcode::Offset);
+        for (index, part) in user.operands().enumerate().skip(is_offset.into()) {
+            let bits = |value: Value| value.ty().int_bits();
+            let is_sealed = match part.opcode() {
+                _ if part.kind() != Kind::Instruction => continue,
+                _ if is_offset && bits(part) != Some(64) => true,
+                Opcode::Xor | Opcode::SignExtend | Opcode::Truncate => true,
+                Opcode::ZeroExtend => bits(part.operand(0)) < Some(32),
+                Opcode::Add | Opcode::Sub | Opcode::Or => false,
+                _ => continue,
+            };
+            if is_sealed {
+                user.set_operand(index, Builder::before(user).freeze(part));
+            } else if seen.insert(part) {
+                pending.push(part);
+            }
         }
     }
 }

@@ -16,6 +16,8 @@ const LOCAL_SPACE: u32 = 5;
 pub enum Space {
     /// Nothing seen so far can be read through the pointer.
     Nowhere,
+    /// Null or dangling. It keeps its value through a cast to global memory only.
+    Number,
     /// The kernel's parameter, or that on some paths and global memory on others.
     Parameter,
     Global,
@@ -37,6 +39,8 @@ impl Space {
         match (self, other) {
             (Self::Nowhere, space) | (space, Self::Nowhere) => space,
             _ if self == other => self,
+            (Self::Number, space @ (Self::Parameter | Self::Global))
+            | (space @ (Self::Parameter | Self::Global), Self::Number) => space,
             (Self::Parameter, Self::Global) | (Self::Global, Self::Parameter) => Self::Parameter,
             _ => Self::Unknown,
         }
@@ -93,7 +97,7 @@ impl Spaces {
                 let space = match space {
                     _ if !is_loaded(*pointer) => space,
                     Space::Parameter | Space::Global => Space::Global,
-                    Space::Nowhere => Space::Nowhere,
+                    Space::Nowhere | Space::Number => Space::Nowhere,
                     Space::Shared | Space::Local | Space::Unknown => Space::Unknown,
                 };
                 changed |= spaces.known.insert(*pointer, space) != Some(space);
@@ -106,8 +110,8 @@ impl Spaces {
     pub fn of(&self, pointer: Value) -> Space {
         match (self.known.get(&pointer), pointer.kind(), pointer.opcode()) {
             (Some(&space), ..) => space,
-            (_, Kind::Zero | Kind::Undefined, _) => Space::Nowhere,
-            (_, Kind::Expression, Opcode::IntToPointer) => Space::Nowhere,
+            (_, Kind::Undefined, _) => Space::Nowhere,
+            (_, Kind::Zero, _) | (_, Kind::Expression, Opcode::IntToPointer) => Space::Number,
             (_, Kind::Expression, Opcode::Offset) => self.of(pointer.operand(0)),
             (_, _, Opcode::SpaceCast) => self.of(pointer.operand(0)),
             _ if pointer.ty() == Type::pointer_in(SHARED_SPACE) => Space::Shared,

@@ -27,7 +27,7 @@ macro_rules! opcodes {
 
 opcodes! {
     Return = 1, Switch = 3, Invoke = 5, Unreachable = 7, Add = 8, Sub = 10, Multiply = 12, FloatRemainder = 19,
-    ShiftLeft = 20, ShiftRight = 21, And = 23, Alloca = 26, Load = 27, Store = 28, Offset = 29, Truncate = 30,
+    ShiftLeft = 20, ShiftRight = 21, And = 23, Or = 24, Xor = 25, Alloca = 26, Load = 27, Store = 28, Offset = 29, Truncate = 30,
     ZeroExtend = 31, SignExtend = 32, PointerToInt = 39, IntToPointer = 40, BitCast = 41,
     Compare = 42, Phi = 44, Call = 45, Select = 46, Fence = 55, CompareExchange = 56, ReadModifyWrite = 57,
     SpaceCast = 60, CallBranch = 67, Freeze = 68,

@@ -176,3 +176,31 @@ fn fast_maths_stays_in_its_kernel() {
         Ok(())
     });
 }
+
+#[test]
+fn indices_wrap_at_their_own_width() {
+    static SQUARES: [u32; 600] = {
+        let (mut squares, mut n) = ([0; 600], 0);
+        while n < 600 {
+            squares[n] = (n * n) as u32;
+            n += 1;
+        }
+        squares
+    };
+    fn read(x: u32) -> [u32; 7] {
+        let (middle, odd) = (SQUARES.as_ptr().wrapping_add(300), x.count_ones() % 2 == 1);
+        // SAFETY: every offset is within 300 of the middle.
+        let at = |offset: isize| unsafe { *middle.wrapping_offset(offset) };
+        let byte = x as u8;
+        [
+            at(-isize::from(odd)),
+            at(7 - isize::from(!odd)),
+            at(((x & 127) + 3) as i8 as isize),
+            at((byte ^ 0x81) as i8 as isize),
+            at(((x & 0xf0) ^ 0x13) as isize),
+            at(byte.into()) + at(byte.wrapping_add(1).into()),
+            at((x as i32).wrapping_add(5) as i16 as isize % 256),
+        ]
+    }
+    same_as_host!(read: u32 => [u32; 7], (0..300).chain([0x7ffd, i32::MAX as u32, u32::MAX]));
+}
