@@ -55,7 +55,8 @@ fn sums_and_scans_follow_the_documented_order() {
     let longest = lengths(&asynchronous(), &mut Dice(7)).into_iter().max().unwrap();
     let host = random(&mut Dice(6), longest, mixed);
     let expected = prefixes(&host);
-    assert_ne!(total(&host), host.iter().sum(), "the order must matter for these values");
+    let differs = |len: usize| total(&host[..len]) != host[..len].iter().sum();
+    assert!((1..99).any(differs), "the order must matter for these values");
     on_every_queue(|queue| {
         let lengths = lengths(queue, &mut Dice(7));
         lengths.into_iter().try_for_each(|len| check(queue, &host[..len], &expected))
