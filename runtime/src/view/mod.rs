@@ -21,6 +21,7 @@
 //! ```
 
 mod argument;
+mod assign;
 mod borrowed;
 mod bounds;
 mod copy;
