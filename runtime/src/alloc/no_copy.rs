@@ -5,7 +5,7 @@ use super::{Allocator, Block, Request};
 use crate::backend::cuda::{Gpu, residency};
 use crate::order::{Fence, reactor};
 use crate::sync::Mutex;
-use crate::{Error, Result, SpaceKind};
+use crate::{Error, ErrorKind, Result, SpaceKind};
 use bytemuck::Pod;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -111,11 +111,20 @@ impl Registration {
                 residency::register(gpu, memory.start, memory.size, read_only)
             };
             // A GPU that cannot lock pages for reading can still lock writable ones.
-            register(true).or_else(|error| register(false).map_err(|_| error))?;
+            register(true).or_else(|error| register(false).map_err(|_| refusal(error)))?;
         }
         *registered.entry(memory.key()).or_default() += 1;
         Ok(Arc::new(Self(gpu, memory.clone())))
     }
+}
+
+/// Whether the driver can lock the pages of a file depends on the file system.
+fn refusal(error: Error) -> Error {
+    if error.kind() != ErrorKind::Driver {
+        return error;
+    }
+    let text = format!("the driver cannot lock this memory's pages ({error}); `upload` a copy");
+    Error::new(ErrorKind::Unavailable, text)
 }
 
 impl Drop for Registration {

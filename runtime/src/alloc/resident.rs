@@ -48,7 +48,7 @@ impl<A: Allocator> ResidentSet<A> {
             return None;
         }
         if self.members.load(Relaxed) == self.capacity {
-            request.queue().timeline().flush();
+            Timeline::flush_all();
         }
         let add = |members: usize| (members < self.capacity).then(|| members + 1);
         self.members.fetch_update(Relaxed, Relaxed, add).ok()?;

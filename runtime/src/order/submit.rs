@@ -6,7 +6,7 @@ use super::{Access, Engine, Fence, Op, Stamp, Status, Timeline, Tracker, Uses};
 use crate::backend::cpu;
 use crate::backend::cuda::{Batch, Context, Stream};
 use crate::device::failure::Watch;
-use crate::resource::Memory;
+use crate::resource::{Memory, Remains};
 use crate::{Result, SpaceKind};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
@@ -53,7 +53,7 @@ impl Timeline {
         }
         uses.normalise();
         // Dropped after the locks, because releasing memory may submit work.
-        let mut remains = Vec::new();
+        let mut remains = Remains::default();
         let (mut submission, mut trackers, after) = self.lock_when_ready(uses)?;
         // Read before any status word, so that a later failure changes the count.
         let failures_seen = self.gpu().map_or(0, |gpu| gpu.failures.seen());
@@ -107,7 +107,7 @@ impl Timeline {
                 if marks {
                     self.mark(number)?;
                 }
-                drop(submission);
+                drop((submission, remains));
                 sent?;
                 if blocks {
                     self.wait(number)?;
@@ -320,7 +320,7 @@ impl Timeline {
         submission: &mut Submission,
         watches: &[Watch],
         failures_seen: u32,
-        remains: &mut Vec<Memory>,
+        remains: &mut Remains,
     ) -> Result<()> {
         let batch = &mut submission.batch;
         if !batch.open {
@@ -341,7 +341,7 @@ impl Timeline {
     /// Sends the batch. If that fails, later calls say so.
     pub(crate) fn flush(self: &Arc<Self>) {
         if let Engine::Cuda(stream) = &self.engine {
-            let mut remains = Vec::new();
+            let mut remains = Remains::default();
             let _ = self.send_batch(stream, &mut self.submission.lock(), &[], 0, &mut remains);
         }
     }

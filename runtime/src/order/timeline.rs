@@ -95,6 +95,7 @@ impl Timeline {
         for timeline in all {
             timeline.flush();
         }
+        crate::resource::Remains::wait_for_others();
     }
 
     /// Waits for all the work on `gpu`, as a last resort when memory runs out.

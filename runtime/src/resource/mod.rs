@@ -6,10 +6,12 @@
 
 mod memory;
 mod release;
+mod remains;
 mod tree;
 
 pub(crate) use memory::Memory;
 pub(crate) use release::Funeral;
+pub(crate) use remains::Remains;
 pub(crate) use tree::{Adoption, Child, Objects};
 
 use crate::order::{Status, Timeline, Tracker, failure};

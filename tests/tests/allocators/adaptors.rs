@@ -28,7 +28,7 @@ fn a_limit_counts_all_spaces_and_frees_what_a_failure_took() {
         let error = queue.zeros::<u8>("c", 101).unwrap_err();
         assert_exhausted(&error, &["101 bytes", "\"c\"", "100 of its 1000 bytes left"]);
         drop(a);
-        eventually("it is free", || limit.available() == 700);
+        assert_eq!(limit.available(), 700);
         Ok(())
     });
 }
@@ -114,7 +114,7 @@ fn a_resident_set_has_a_capacity_and_ends_with_its_last_member() {
         add(&queue, 5000, &mut managed, 1)?;
         assert!(queue.download(&managed)? == [3; 5000]);
         drop(managed);
-        eventually("residency ends", || set.resident() == 0);
+        assert_eq!(set.resident(), 0);
         Ok(())
     });
 }

@@ -6,45 +6,30 @@ use polykern_tests::{Dice, Plain, asynchronous, on_every_queue};
 /// Too large for a slab, so that each miss reaches upstream.
 const LARGE: usize = 1 << 15;
 
-/// Leaves a slow kernel on `queue` that reads a buffer which has been dropped.
-/// Returns whether `then` reused that memory, and whether the kernel was certain to
-/// be still running after it.
-fn reuses<S: polykern::KernelSpace>(
-    then: impl Fn(&Queue) -> Result<Queue>,
-) -> Result<(bool, bool)> {
+/// Whether a dropped buffer is reused while a slow kernel reads it, by the same
+/// queue or by another.
+fn reuses_under_a_kernel<S: polykern::KernelSpace>(same_queue: bool) -> Result<bool> {
     let (plain, source) = (asynchronous(), counted());
     let queue = plain.with_allocator(Caching::new(source.clone()));
-    let (next, mut seen) = (then(&queue)?, plain.zeros::<u32>("seen", 1)?);
-    let data = queue.zeros_in::<u32, S>("data", LARGE)?;
-    let probe = own::Recycling::new(Direct);
-    let witness = queue.with_allocator(probe);
-    let marker = witness.zeros::<u32>("marker", 1)?;
-    read_slowly(&queue, 1, &marker, &mut seen)?;
+    let next = if same_queue { queue.clone() } else { queue.sibling()? };
+    // Its block shows whether the kernel has ended.
+    let (witness, idle) = (plain.with_allocator(own::Recycling::new(Direct)), asynchronous());
+    let (data, mut seen) = (queue.zeros_in::<u32, S>("data", LARGE)?, witness.zeros("seen", 1)?);
     read_slowly(&queue, 1, &data, &mut seen)?;
-    drop((data, marker));
+    drop((data, seen));
     let request = |space, size| Request::new(&next, "next", space, bytes(size));
     let _block = next.allocator().allocate(&request(S::KIND, 4 * LARGE))?;
-    let reused = source.usage().allocations == 1;
-    let marker = witness.allocator().allocate(&request(SpaceKind::Device, 4))?;
-    Ok((reused, !marker.is_ready(&asynchronous())))
+    let seen = witness.allocator().allocate(&request(SpaceKind::Device, 4))?;
+    Ok(source.usage().allocations == 1 && !seen.is_ready(&idle))
 }
 
 #[test]
 fn a_busy_block_is_reused_only_by_its_own_queue_and_only_in_device_memory() -> Result<()> {
-    assert!(reuses::<Device>(|same| Ok(same.clone()))?.0);
-    let cases: [fn() -> Result<(bool, bool)>; 3] = [
-        || reuses::<Device>(Queue::sibling),
-        || reuses::<Pinned>(|same| Ok(same.clone())),
-        || reuses::<Managed>(|same| Ok(same.clone())),
-    ];
-    for case in cases {
-        // An attempt says nothing if this thread was held up for the whole kernel.
-        let busy = (0..20).map(|_| case()).find(|it| !matches!(it, Ok((_, false))));
-        match busy.transpose()? {
-            Some((reused, _)) => assert!(!reused),
-            None => polykern_tests::skip("the kernel always ended too soon"),
-        }
-    }
+    // This thread may be held up until the kernel has ended.
+    eventually("its queue reuses it", || reuses_under_a_kernel::<Device>(true).unwrap());
+    assert!(!reuses_under_a_kernel::<Device>(false)?);
+    assert!(!reuses_under_a_kernel::<Pinned>(true)?);
+    assert!(!reuses_under_a_kernel::<Managed>(true)?);
     Ok(())
 }
 
@@ -109,8 +94,7 @@ fn a_fragmented_pool_gives_its_whole_cap() {
             assert!(buffers.len() > 20, "pool {seed} held {}", buffers.len());
             drop(buffers);
 
-            // Another test's thread may be handing back one of this one's batches.
-            eventually("the whole cap fits", || queues[0].zeros::<u8>("all", CAP).is_ok());
+            queues[0].zeros::<u8>("all", CAP)?;
             let error = queues[1].zeros::<u8>("more", CAP + 1).unwrap_err();
             assert_exhausted(&error, &["\"more\"", "3000065 bytes", "3000064 of its 3000064"]);
             assert_eq!(queues[1].download(&queues[1].upload("next", &[1, 2])?)?, [1, 2]);

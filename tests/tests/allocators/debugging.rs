@@ -43,7 +43,6 @@ fn a_write_just_outside_a_buffer_is_reported_with_label_and_place() {
             plain.synchronize()?;
             let in_use = debugging.check();
             drop(buffer);
-            eventually("it is dropped", || debugging.live().is_empty());
             for checked in [in_use, debugging.check()] {
                 match expected {
                     Some(place) => {

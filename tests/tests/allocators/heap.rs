@@ -13,7 +13,7 @@ fn freed_neighbours_merge_and_other_spaces_go_upstream() -> Result<()> {
     let [a, b, _c, d] = [(); 4].map(|()| queue.zeros::<u8>("quarter", 4352).unwrap());
     assert_eq!(heap.available(), 0);
     drop((a, d));
-    eventually("they are free", || heap.available() == 8704);
+    assert_eq!(heap.available(), 8704);
     let error = queue.zeros::<u8>("half", 8704).unwrap_err();
     assert_exhausted(&error, &["\"half\"", "8704 of its 17408 bytes left", "4352 in its largest"]);
     drop(b);

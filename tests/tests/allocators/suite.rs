@@ -178,7 +178,7 @@ fn an_allocator_is_replaced_at_run_time() {
         let current = || [&first, &second, &third].map(|it| it.usage().current);
         assert_eq!(current(), [100, 20, 1]);
         drop(old);
-        eventually("it returns to where it came from", || current() == [0, 20, 1]);
+        assert_eq!(current(), [0, 20, 1]);
         let allocator = queue.allocator();
         assert!(allocator.downcast_ref::<Arc<Statistics<Direct>>>().is_some());
         assert!(allocator.downcast_ref::<Direct>().is_none());
