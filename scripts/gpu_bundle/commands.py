@@ -36,6 +36,9 @@ def main() -> None:
     print(f"GPU: {device.name} ({device.arch})", flush=True)
     # What a test printed then outlives a crash or a hang.
     os.environ.setdefault("RUST_TEST_NOCAPTURE", "1")
+    if options.command == "sanitize":
+        # A cache hides overruns and uses after free, and looks like a leak.
+        os.environ.setdefault("POLYKERN_ALLOCATOR", "direct")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         command = _unpack if options.command == "unpack" else _run
