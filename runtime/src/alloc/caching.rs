@@ -209,6 +209,24 @@ impl Cache {
         self.host_bytes -= entry.host_bytes();
         Some(entry)
     }
+
+    /// Returns what had to make room for it. Sizes that a program has stopped using
+    /// must not keep out those that it uses now.
+    #[inline]
+    fn put(&mut self, entry: Box<Entry>) -> Vec<Shelf> {
+        let mut evicted = Vec::new();
+        if self.host_bytes + entry.host_bytes() > HOST_LIMIT {
+            evicted.extend(self.shelves.extract_if(.., |shelf| shelf.place.on_host()));
+            self.host_bytes = 0;
+        }
+        self.host_bytes += entry.host_bytes();
+        let lists = &mut self.shelf(entry.block.place).lists;
+        if lists.len() <= entry.class.index {
+            lists.resize_with(entry.class.index + 1, VecDeque::new);
+        }
+        lists[entry.class.index].push_back(entry);
+        evicted
+    }
 }
 
 impl Entry {
@@ -228,16 +246,11 @@ impl Entry {
 impl Source for Entry {
     fn release(mut self: Box<Self>, fence: Fence) {
         self.block.fence = fence;
-        let Some(cache) = self.cache.upgrade() else { return };
-        let mut cache = cache.lock();
-        if cache.host_bytes + self.host_bytes() <= HOST_LIMIT {
-            cache.host_bytes += self.host_bytes();
-            let lists = &mut cache.shelf(self.block.place).lists;
-            if lists.len() <= self.class.index {
-                lists.resize_with(self.class.index + 1, VecDeque::new);
-            }
-            lists[self.class.index].push_back(self);
-        }
+        let Some(cache) = self.cache.upgrade().filter(|_| self.host_bytes() <= HOST_LIMIT) else {
+            return;
+        };
+        let evicted = cache.lock().put(self);
+        drop(evicted);
     }
 }
 

@@ -172,8 +172,7 @@ impl Raw {
         // SAFETY: it came from the pool, and the stream waits for the fence first.
         unsafe {
             let mut free = |stream| gpu.pool.free(self.start, stream);
-            let mut uses = Uses::default();
-            uses.after = fence;
+            let mut uses = Uses { after: fence, ..Uses::default() };
             line.submit(&mut uses, Op::Driver(&mut free)).map(drop)
         }
     }

@@ -86,8 +86,7 @@ impl<A: Allocator> Allocator for ResidentSet<A> {
 fn begin_residency(block: &mut Block, size: usize, line: &Arc<Timeline>) -> Result<()> {
     let start = block.ptr.as_ptr();
     if let Some(gpu) = block.place.gpu {
-        let mut uses = Uses::default();
-        uses.after = block.fence.clone();
+        let mut uses = Uses { after: block.fence.clone(), ..Uses::default() };
         // SAFETY: the block is managed memory on the timeline's GPU, and its fence
         // is moved after the prefetch.
         let number = unsafe {

@@ -110,6 +110,16 @@ impl<T, S: Readable> Deref for SharedBuffer<T, S> {
     }
 }
 
+impl<'a, T, S: Readable> IntoIterator for &'a SharedBuffer<T, S> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
 impl<T, S: Space> fmt::Debug for SharedBuffer<T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("SharedBuffer").field(&self.0).finish()

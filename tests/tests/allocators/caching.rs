@@ -67,6 +67,18 @@ fn small_blocks_share_slabs_which_trim_gives_back() {
     });
 }
 
+#[test]
+fn a_full_cache_of_host_memory_makes_room_for_new_sizes() -> Result<()> {
+    let (queue, source) = (Queue::serial()?, counted());
+    let cache = Caching::new(source.clone());
+    // The blocks are never touched, so they take only addresses.
+    for mebibytes in [512, 384, 256, 256, 1280] {
+        cache.allocate(&Request::new(&queue, "x", SpaceKind::Host, bytes(mebibytes << 20)))?;
+    }
+    assert_eq!((source.usage().allocations, source.usage().current), (4, 256 << 20));
+    Ok(())
+}
+
 /// Fill a capped pool with mixed sizes on two queues, free all, ask for the whole
 /// cap, then for more.
 #[test]

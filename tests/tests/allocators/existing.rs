@@ -179,7 +179,7 @@ struct Layer<S: Space = Device> {
 
 impl<S: Readable> Valued for Layer<S> {
     fn value(&self) -> u64 {
-        self.short.iter().chain(&*self.long).map(|&n| u64::from(n)).sum()
+        self.short.iter().chain(&self.long).map(|&n| u64::from(n)).sum()
     }
 }
 

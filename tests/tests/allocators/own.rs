@@ -60,6 +60,21 @@ fn an_arena_splits_one_block_which_goes_back_after_its_last_part() {
 }
 
 #[test]
+fn a_split_block_waits_for_the_work_on_each_of_its_parts() -> Result<()> {
+    let (a, b) = (asynchronous().with_allocator(Recycling::new(Direct)), asynchronous());
+    let request = Request::new(&a, "arena", SpaceKind::Device, Layout::new::<[u32; 1000]>());
+    let rest = Mutex::new(a.allocator().allocate(&request)?);
+    let arena =
+        b.with_allocator(from_fn(move |it| rest.lock().unwrap().split_to(it.layout().size())));
+    let mut seen = b.zeros("seen", 1)?;
+    read_slowly(&b, 1, &arena.upload("part", &[7u32; 10])?, &mut seen)?;
+    drop(arena);
+    a.upload("overwriter", &[9u32; 1000])?;
+    assert_eq!(b.download(&seen)?, [7]);
+    Ok(())
+}
+
+#[test]
 fn a_source_of_its_own_is_freed_after_the_last_use() -> Result<()> {
     static FREED: AtomicUsize = AtomicUsize::new(0);
     let queue = Queue::with_kind(Backend::Threads, QueueKind::Asynchronous)?;

@@ -97,8 +97,7 @@ fn fill(block: &mut Block, part: Range<usize>, value: u8, line: &Arc<Timeline>) 
         unsafe { to.write_bytes(value, bytes) };
         return Ok(());
     }
-    let mut uses = Uses::default();
-    uses.after = block.fence.clone();
+    let mut uses = Uses { after: block.fence.clone(), ..Uses::default() };
     // SAFETY: the timeline is on the block's device, and the fence is moved after it.
     let submitted = unsafe { line.submit(&mut uses, Op::Set { to, value, bytes }) };
     block.fence.merge(&submitted.as_ref().map_or_else(|_| line.end(), |&n| Fence::at(line, n)));
