@@ -35,6 +35,8 @@ pub enum ErrorKind {
     Overflow,
     /// A kernel panicked: this one, or one that wrote the data in use.
     Panic,
+    /// `POLYKERN_DEBUG=compare` found that a kernel differs between the GPU and the CPU.
+    Mismatch,
     /// The CUDA driver reported an error.
     Driver,
     /// A file could not be read or written.

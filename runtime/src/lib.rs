@@ -57,6 +57,7 @@ mod object;
 mod order;
 pub mod pattern;
 pub mod pipeline;
+mod print;
 mod queue;
 pub mod random;
 mod resource;
@@ -99,11 +100,13 @@ pub mod prelude {
 pub mod __private {
     pub use crate::argument::wire::{Copied, Inline, Locate, Mut, Ref, Referent, Value, Wire};
     pub use crate::argument::{Context, EachCopied, EachMut, EachRef};
+    pub use crate::debug::fields::{Field, Fields, OtherField};
     pub use crate::launch::{Body, launch};
     pub use crate::object::Meta;
     pub use crate::object::registry::{DeviceSupertrait, OtherSupertrait, Supertrait};
     pub use crate::object::registry::{record, register, trait_object, upcast};
     pub use crate::order::Uses;
+    pub use crate::print::print_line;
     pub use crate::space::Local;
     pub use crate::team::{TeamBody, TeamWire, launch_teams};
     pub use crate::value::fields::*;

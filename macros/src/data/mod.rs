@@ -1,5 +1,6 @@
 //! `#[derive(DeviceValue)]` and `#[memory_space]`, which share one model.
 
+mod fields;
 mod model;
 mod owner;
 mod plain;

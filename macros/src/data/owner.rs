@@ -65,6 +65,7 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
         if is_portable(field) { call } else { TokenStream::new() }
     });
 
+    let (this, fields, list) = super::fields::lister(data, root);
     let converter = Ident::new("converter", Span::mixed_site());
     let arms = data.variants.iter().map(|Variant { name: variant, cfgs, fields }| {
         let path = variant.as_ref().map_or(quote!(#name), |variant| quote!(#name::#variant));
@@ -100,6 +101,12 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
             ) -> Self::In<__To> {
                 // SAFETY: the caller answers for the duplicate of each field.
                 unsafe { match *self { #(#arms)* } }
+            }
+
+            #[allow(unused_variables)]
+            fn list_fields(&self, #fields: &mut #root::__private::Fields) {
+                let #this = self;
+                #list
             }
         }
 

@@ -11,6 +11,7 @@ pub fn emit(data: &Data, root: &Path) -> TokenStream {
         (&data.name, parameters(&data.generics), arguments(&data.generics));
     let bounds = bounds(data, None, root);
     let atomic = data.atomic(root, Field::plain_check);
+    let (this, to, list) = super::fields::lister(data, root);
     let zeroable = data.variants.first().filter(|variant| variant.name.is_none()).map(|variant| {
         let types = variant.fields.iter().filter(|field| !field.pod).map(|field| &field.ty);
         // With a lifetime, a bound that is false is no error.
@@ -21,7 +22,7 @@ pub fn emit(data: &Data, root: &Path) -> TokenStream {
         }
     });
     quote! {
-        #root::__plain_data!([#parameters] #name<#arguments>, [#bounds], #atomic);
+        #root::__plain_data!([#parameters] #name<#arguments>, [#bounds], #atomic, |#this, #to| #list);
         #zeroable
     }
 }

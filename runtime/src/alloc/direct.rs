@@ -98,6 +98,13 @@ fn take(place: Place, layout: Layout, line: &Arc<Timeline>) -> Result<(NonNull<u
     let bytes = layout.size() + layout.align().saturating_sub(memory::ALIGN);
     gpu.bind()?;
     match place.kind {
+        SpaceKind::Device if crate::debug::managed() => {
+            // The driver would give more than the GPU has, and that can hang it.
+            if bytes > memory::free_and_total(gpu)?.0 {
+                return Err(no_room(place));
+            }
+            Ok((memory::allocate_managed(gpu, bytes)?, Fence::default()))
+        }
         SpaceKind::Device => {
             let mut start = NonNull::dangling();
             let mut call = |stream| gpu.pool.allocate(bytes, stream).map(|ptr| start = ptr);
@@ -150,7 +157,9 @@ impl Raw {
         LIVE.lock().remove(&number);
         match (self.place.gpu, self.place.kind) {
             // If the GPU is lost or the process is ending, nothing needs freeing.
-            (Some(gpu), SpaceKind::Device) => drop(self.free_in_order(gpu, fence)),
+            (Some(gpu), SpaceKind::Device) if !crate::debug::managed() => {
+                drop(self.free_in_order(gpu, fence))
+            }
             // SAFETY: its work has ended.
             (None, _) if fence.has_passed() => unsafe { self.free() },
             // The driver may wait for the whole device before it frees host memory.
@@ -178,7 +187,7 @@ impl Raw {
     }
 
     /// # Safety
-    /// It is not a GPU's device memory, and nothing uses it any more.
+    /// It is not from a GPU's pool, and nothing uses it any more.
     unsafe fn free(self) {
         let Self { start, layout, place } = self;
         // SAFETY: it came from the matching call in `take`.

@@ -30,7 +30,7 @@ macro_rules! atomic_float {
         #[repr(transparent)]
         pub struct $name($bits);
 
-        crate::__plain_data!([] $name, [], true);
+        crate::__plain_data!([] $name, [], true, |it, to| to.value(it));
         // SAFETY: all-zero bits are the number zero.
         unsafe impl Zeroable for $name {}
 

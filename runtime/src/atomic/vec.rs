@@ -44,6 +44,7 @@ struct Slot<T>(UnsafeCell<MaybeUninit<T>>);
 // SAFETY: only the push that claimed a slot writes it, and nothing reads it until a
 // later operation.
 unsafe impl<T: Send + Sync> Sync for Slot<T> {}
+// It lists no fields for a comparison, because the order of the values is not fixed.
 crate::__plain_data!([T: DeviceValue,] Slot<T>, [], true);
 
 impl<T: DeviceValue + Copy> AtomicVec<T> {

@@ -172,6 +172,7 @@ unsafe impl<T: DeviceValue, S: Space> Portable for Buffer<T, S> {
         let (owner, element) = (S::owner(&self.owner), Some(std::any::TypeId::of::<T>()));
         let handle = Handle { ptr: self.ptr.cast(), owner, shared: false, element };
         let (ptr, owner) = converter.handle(handle);
+        To::owner(&owner).inspect(|owner| crate::debug::note_elements::<T>(owner));
         Buffer { ptr: ptr.cast(), len: self.len, owner }
     }
 }

@@ -1,13 +1,34 @@
 //! The switches that help to find why a GPU's result differs from the CPU's.
 
+mod compare;
+pub(crate) mod fields;
+mod probe;
+mod reach;
+mod summary;
 mod switches;
 
-use crate::Result;
+pub(crate) use compare::Element;
+pub(crate) use probe::Probe;
+pub(crate) use reach::{note_adoption, note_resource};
+
+use crate::resource::Owner;
+use crate::{Portable, Result};
 use std::sync::LazyLock;
 use switches::Switches;
 
 /// The environment is read once, so that all the queues of a process agree.
-static SWITCHES: LazyLock<Result<Switches>> = LazyLock::new(Switches::from_env);
+static SWITCHES: LazyLock<Result<Switches>> = LazyLock::new(|| {
+    let switches = Switches::from_env()?;
+    if switches.intercepts() {
+        summary::print_at_exit();
+    }
+    Ok(switches)
+});
+
+#[inline]
+fn is(on: impl FnOnce(&Switches) -> bool) -> bool {
+    SWITCHES.as_ref().is_ok_and(on)
+}
 
 /// Fails if a switch has a value that polykern does not know.
 pub(crate) fn check() -> Result<()> {
@@ -17,5 +38,30 @@ pub(crate) fn check() -> Result<()> {
 /// Whether teams have one thread, and reductions and scans go in index order.
 #[inline]
 pub(crate) fn serialize() -> bool {
-    SWITCHES.as_ref().is_ok_and(|switches| switches.serialize)
+    is(|switches| switches.serialize)
+}
+
+/// Whether every queue is blocking.
+pub(crate) fn sync() -> bool {
+    is(|switches| switches.sync || switches.compare)
+}
+
+/// Whether the CPU may run a GPU's launches, so that each needs a [`Probe`].
+#[inline]
+pub(crate) fn intercepts() -> bool {
+    is(Switches::intercepts)
+}
+
+/// Whether a GPU's device memory is really managed memory.
+#[inline]
+pub(crate) fn managed() -> bool {
+    is(|switches| switches.managed || switches.intercepts())
+}
+
+/// Tells a comparison that `owner` is an array of `T`.
+#[inline]
+pub(crate) fn note_elements<T: Portable>(owner: &Owner) {
+    if is(|switches| switches.compare) {
+        owner.element.get_or_init(|| const { &Element::of::<T>() });
+    }
 }

@@ -58,6 +58,8 @@ pub struct State {
     pub last_panic: AtomicU64,
     /// The host's side, in mapped memory.
     pub mailbox: *mut Mailbox,
+    /// Where printed lines go.
+    pub ring: super::print::Ring,
 }
 
 /// What a device tells the host about failures.

@@ -7,22 +7,29 @@ use polykern_abi::message::{self, Head, Kind, Parts, Piece, Spec, Style};
 use std::fmt::{self, Alignment};
 use std::hint::black_box;
 
-/// Copies `message` into `out` for [`render`], and returns the bytes written.
-///
-/// # Safety
-/// Only device code may call this.
-#[inline(always)]
-pub unsafe fn capture(message: fmt::Arguments<'_>, out: &mut [u8]) -> usize {
-    // SAFETY: in device code, `describe` returns parts that last until this function returns.
-    unsafe { copy(describe(message), out) }
-}
-
 /// The link step replaces each call by a description on the caller's stack.
 #[inline(never)]
 #[unsafe(export_name = "__polykern_describe")]
-fn describe(message: fmt::Arguments<'_>) -> *const Parts {
+pub(super) fn describe(message: fmt::Arguments<'_>) -> *const Parts {
     black_box(("describe", message));
     black_box(std::ptr::null())
+}
+
+/// The bytes of all the `parts` together.
+///
+/// # Safety
+/// `parts` is as the link step makes it.
+#[inline(always)]
+pub(super) unsafe fn length(parts: *const Parts) -> usize {
+    let mut len = 0usize;
+    // SAFETY: `count` spans follow.
+    unsafe {
+        let spans = (&raw const (*parts).spans).cast::<[usize; 2]>();
+        for part in 0..(*parts).count {
+            len = len.saturating_add((*spans.add(part))[1]);
+        }
+    }
+    len
 }
 
 /// Joins `parts` in `out`, and returns the bytes written.

@@ -6,3 +6,4 @@ pub mod intrinsics;
 mod libm;
 pub mod message;
 mod panic;
+pub mod print;

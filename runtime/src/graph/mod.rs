@@ -28,7 +28,7 @@ pub struct Graph {
 
 struct State {
     holdings: Holdings,
-    /// `None` on the CPU, and if there are no steps.
+    /// `None` on the CPU, under the debug switches that use it, and if there are no steps.
     executable: Option<Executable>,
 }
 
@@ -63,7 +63,7 @@ impl Queue {
         launches(&recording)?;
         let (steps, mut uses) = session.finish();
         let executable = match &self.timeline().engine {
-            Engine::Cuda(stream) if !steps.is_empty() => {
+            Engine::Cuda(stream) if !steps.is_empty() && !self.timeline().probed => {
                 let mut spilled = Vec::new();
                 for step in &steps {
                     spilled.push(self.spill(step, &mut uses)?);

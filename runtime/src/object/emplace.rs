@@ -60,6 +60,7 @@ impl<T: Portable, S: Storage> Uninit<T, S> {
         F: Fn(Item<'_, A>) -> T + Copy + Sync + 'static,
     {
         const { require_no_captures::<F>() };
+        crate::debug::note_elements::<T>(&self.owner);
         let mut uses = Uses::of(&self.owner, Access::Overwrite);
         let wires = prepare(queue, arguments, 1, &mut uses)?;
         // SAFETY: the storage is for one `T`. Afterwards it holds one, unless the

@@ -2,6 +2,7 @@
 //! without knowing that type.
 
 use super::{Meta, registry};
+use crate::debug::Element;
 use crate::order::Fence;
 use crate::resource::Owner;
 use crate::space::Local;
@@ -31,6 +32,7 @@ pub(crate) struct TypeInfo {
     pub name: fn() -> &'static str,
     pub layout: Layout,
     pub atomic: bool,
+    pub element: Element,
     eraser: fn() -> Option<Meta>,
     /// The pointer is to a valid value, in host memory.
     pub relink: unsafe fn(*mut u8, Relink<'_>),
@@ -44,6 +46,7 @@ impl<T: Portable + 'static> Of<T> {
         name: std::any::type_name::<T>,
         layout: Layout::new::<T>(),
         atomic: T::ATOMIC,
+        element: Element::of::<T>(),
         eraser: Self::eraser,
         relink: Self::relink,
     };

@@ -5,6 +5,7 @@ use super::uses::Use;
 use super::{Access, Engine, Fence, Op, Stamp, Status, Timeline, Tracker, Uses};
 use crate::backend::cpu;
 use crate::backend::cuda::{Batch, Context, Stream};
+use crate::debug::Probe;
 use crate::device::failure::Watch;
 use crate::resource::{Memory, Remains};
 use crate::{Result, SpaceKind};
@@ -52,6 +53,11 @@ impl Timeline {
             return unsafe { recorder.add(uses, &op) }.map(|()| 0);
         }
         uses.normalise();
+        let (kernel, probe) = match &op {
+            Op::Launch(launch) if self.probed => (Some(launch.name), Probe::new(uses, launch)?),
+            Op::Launch(launch) => (Some(launch.name), None),
+            _ => (None, None),
+        };
         // Dropped after the locks, because releasing memory may submit work.
         let mut remains = Remains::default();
         let (mut submission, mut trackers, after) = self.lock_when_ready(uses)?;
@@ -88,7 +94,10 @@ impl Timeline {
                         batch.add(op, stream)
                     } else {
                         self.with_context(stream, &watches.list, failures_seen, |context| {
-                            stream.run(op, context)
+                            match (&probe, op) {
+                                (Some(probe), Op::Launch(it)) => probe.run(stream, &it, context),
+                                (_, op) => stream.run(op, context),
+                            }
                         })
                     }
                 };
@@ -110,7 +119,10 @@ impl Timeline {
                 drop((submission, remains));
                 sent?;
                 if blocks {
-                    self.wait(number)?;
+                    self.wait(number).map_err(|error| match kernel {
+                        Some(name) => error.context(format_args!("kernel `{name}`")),
+                        None => error,
+                    })?;
                     self.take_failure().map_or(Ok(()), Err)?;
                 }
                 Ok(number)

@@ -24,6 +24,8 @@ pub(crate) struct Timeline {
     pub engine: Engine,
     /// Whether operations end before they return.
     pub blocking: bool,
+    /// Whether the debug switches may run its launches on the CPU.
+    pub probed: bool,
     pub(super) submission: Mutex<Submission>,
     /// The last operation that the engine has been given.
     pub(super) enqueued: AtomicU64,
@@ -56,7 +58,8 @@ impl Timeline {
         let timeline = Arc::new(Self {
             id: LAST.fetch_add(1, Ordering::Relaxed) + 1,
             engine,
-            blocking,
+            blocking: blocking || crate::debug::sync(),
+            probed: gpu.is_some() && crate::debug::intercepts(),
             submission: Mutex::default(),
             enqueued: 0.into(),
             completed: 0.into(),
@@ -176,6 +179,7 @@ impl Timeline {
                 }
             }
         }
+        self.gpu().inspect(|gpu| gpu.printer.flush());
         // A poll counts work that a fatal error has cut short as ended.
         self.gpu().and_then(|gpu| gpu.lost.get()).map_or(Ok(()), |error| Err(error.clone()))?;
         self.check_unbroken()

@@ -20,7 +20,7 @@ use crate::sync::Mutex;
 use crate::{Error, Result};
 use std::alloc::Layout;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, MutexGuard};
+use std::sync::{Arc, MutexGuard, OnceLock};
 
 /// What keeps a resource alive.
 pub type Owner = Arc<Resource>;
@@ -34,6 +34,8 @@ pub struct Resource {
     contents: Mutex<Contents>,
     /// Whether `contents` has any atomics, readable without its lock.
     reaches_atomics: AtomicBool,
+    /// The type of its elements, while kernels' results are compared.
+    pub(crate) element: OnceLock<&'static crate::debug::Element>,
 }
 
 pub(crate) struct Contents {
@@ -51,7 +53,8 @@ pub(crate) struct Contents {
 
 impl Resource {
     pub(crate) fn new(label: &str, mut memory: Memory, layout: Layout, atomic: bool) -> Owner {
-        Arc::new(Self {
+        let ptr = memory.ptr();
+        let owner = Arc::new(Self {
             label: label.into(),
             place: memory.place(),
             tracker: Mutex::new(Tracker::after(memory.take_fence())),
@@ -63,7 +66,10 @@ impl Resource {
                 objects: None,
             }),
             reaches_atomics: atomic.into(),
-        })
+            element: OnceLock::new(),
+        });
+        crate::debug::note_resource(&owner, ptr);
+        owner
     }
 
     pub(crate) fn contents(&self) -> MutexGuard<'_, Contents> {

@@ -83,6 +83,7 @@ impl Adoption {
         {
             self.refusal.get_or_insert(error);
         }
+        crate::debug::note_adoption(owner);
         let address = handle.ptr.addr().get();
         self.children.push(Child { index, address, owner: owner.clone(), shared: handle.shared });
     }

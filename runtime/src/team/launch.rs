@@ -105,6 +105,7 @@ where
 {
     let (timeline, League { extent, needs }) = (queue.timeline(), league);
     let mut uses = Uses::default();
+    uses.repeatable = true;
     let prepared = extent.indices(&mut uses).and_then(|(indices, teams, elements)| {
         let wires = arguments.wire(&mut Context { uses: &mut uses, elements })?;
         uses.check_reachable(timeline)?;

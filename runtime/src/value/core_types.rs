@@ -1,6 +1,7 @@
 //! The types of `core` that may live on a device. No pointer is among them.
 
 use super::{Converter, DeviceValue, LivesIn, Portable, Zeroable};
+use crate::debug::fields::Fields;
 use crate::{__inline_argument, __plain_data, __value_argument, Space};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -10,11 +11,11 @@ use std::sync::atomic;
 
 macro_rules! plain {
     (zeroable, $atomic:literal: $($ty:ty),*) => {$(
-        __plain_data!([] $ty, [], $atomic);
+        __plain_data!([] $ty, [], $atomic, |it, to| to.value(it));
         // SAFETY: zero is a value of every type in these lists.
         unsafe impl Zeroable for $ty {}
     )*};
-    ($($ty:ty),*) => {$(__plain_data!([] $ty, [], false);)*};
+    ($($ty:ty),*) => {$(__plain_data!([] $ty, [], false, |it, to| to.value(it));)*};
 }
 plain!(zeroable, false: (), bool, char, f32, f64, std::cmp::Ordering, std::time::Duration);
 plain!(zeroable, false: u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
@@ -26,9 +27,16 @@ plain!(num::NonZeroI8, num::NonZeroI16, num::NonZeroI32, num::NonZeroI64, num::N
 plain!(num::NonZeroUsize, num::NonZeroIsize);
 
 macro_rules! wrappers {
-    ($($ty:ident),*) => {$(__plain_data!([T: DeviceValue,] $ty<T>, [], T::ATOMIC);)*};
+    ($($ty:ident: |$it:ident| $($step:literal $part:expr),*;)*) => {$(
+        __plain_data!([T: DeviceValue,] $ty<T>, [], T::ATOMIC, |$it, to| { $(to.part($step, $part);)* });
+    )*};
 }
-wrappers!(Wrapping, Saturating, Range, RangeInclusive);
+wrappers! {
+    Wrapping: |it| ".0" &it.0;
+    Saturating: |it| ".0" &it.0;
+    Range: |it| ".start" &it.start, ".end" &it.end;
+    RangeInclusive: |it| ".start()" it.start(), ".end()" it.end();
+}
 // SAFETY: it is a transparent wrapper.
 unsafe impl<T: Zeroable> Zeroable for Wrapping<T> {}
 // SAFETY: it is a transparent wrapper.
@@ -48,7 +56,7 @@ unsafe impl<T: ?Sized + Send + Sync + 'static> Zeroable for PhantomData<T> {}
 /// type with each parameter replaced by that associated type of it.
 macro_rules! container {
     ([$($param:ident)*] [$($consts:tt)*] $ty:ty, $form:ident,
-     |$value:ident, $converter:ident| $convert:expr) => {
+     |$value:ident, $converter:ident| $convert:expr, $list:expr) => {
         // SAFETY: every part is plain data.
         unsafe impl<$($param: DeviceValue,)* $($consts)*> DeviceValue for $ty {}
         // SAFETY: every part lives in `S`.
@@ -65,6 +73,11 @@ macro_rules! container {
                 // SAFETY: the caller answers for the duplicate of each part.
                 unsafe { $convert }
             }
+            #[allow(non_snake_case)]
+            fn list_fields(&self, $converter: &mut Fields) {
+                let $value = self;
+                $list
+            }
         }
         __inline_argument!([$($param: Portable,)* $($consts)*] $ty, []);
     };
@@ -80,11 +93,20 @@ macro_rules! tuple { ($($t:ty),*) => { ($($t,)*) }; }
 
 container!([T] [const N: usize,] [T; N], array, |value, to| {
     std::array::from_fn(|i| value[i].convert(to))
+}, (0..N).for_each(|i| to.part(format_args!("[{i}]"), &value[i])));
+container!([T] [] Option<T>, option, |value, to| value.as_ref().map(|part| part.convert(to)), {
+    to.variant(if value.is_some() { "Some" } else { "None" });
+    value.iter().for_each(|part| to.part(".0", part));
 });
-container!([T] [] Option<T>, option, |value, to| value.as_ref().map(|part| part.convert(to)));
 container!([T E] [] Result<T, E>, result, |value, to| match value {
     Ok(part) => Ok(part.convert(to)),
     Err(part) => Err(part.convert(to)),
+}, {
+    to.variant(if value.is_ok() { "Ok" } else { "Err" });
+    match value {
+        Ok(part) => to.part(".0", part),
+        Err(part) => to.part(".0", part),
+    }
 });
 __value_argument!([T: DeviceValue, const N: usize,] [T; N], []);
 __value_argument!([T: DeviceValue,] Option<T>, []);
@@ -98,6 +120,10 @@ macro_rules! tuples {
         container!([$first $($rest)*] [] ($first, $($rest,)*), tuple, |value, to| {
             let ($first, $($rest,)*) = value;
             ($first.convert(to), $($rest.convert(to),)*)
+        }, {
+            let (($first, $($rest,)*), mut steps) = (value, (0..).map(|i| format!(".{i}")));
+            to.part(steps.next().unwrap_or_default(), $first);
+            $(to.part(steps.next().unwrap_or_default(), $rest);)*
         });
         // SAFETY: every field may be zero.
         unsafe impl<$first: Zeroable, $($rest: Zeroable),*> Zeroable for ($first, $($rest,)*) {}

@@ -97,6 +97,10 @@ pub unsafe trait Portable: Sized {
     /// The result duplicates `self`: the caller decides which of them is dropped.
     #[doc(hidden)]
     unsafe fn convert<S: Space>(&self, converter: &mut impl Converter<S>) -> Self::In<S>;
+
+    /// Lists the parts of its own bytes that a comparison looks at.
+    #[doc(hidden)]
+    fn list_fields(&self, _: &mut crate::debug::fields::Fields) {}
 }
 
 /// A type whose buffers and objects, if it has any, are all in space `S`.
@@ -179,7 +183,7 @@ pub(crate) unsafe fn same_type<A, B>(value: A) -> B {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __plain_data {
-    ([$($generics:tt)*] $ty:ty, [$($bounds:tt)*], $atomic:expr) => {
+    ([$($generics:tt)*] $ty:ty, [$($bounds:tt)*], $atomic:expr $(, |$this:ident, $to:ident| $list:expr)?) => {
         // SAFETY: the invoker has checked that every field is plain data.
         unsafe impl<$($generics)*> $crate::DeviceValue for $ty where $($bounds)* {}
         // SAFETY: plain data owns nothing in any space.
@@ -197,6 +201,13 @@ macro_rules! __plain_data {
                 // SAFETY: the caller answers for the duplicate.
                 unsafe { ::core::ptr::read(self) }
             }
+            $(
+                #[allow(unused_variables)]
+                fn list_fields(&self, $to: &mut $crate::__private::Fields) {
+                    let $this = self;
+                    $list
+                }
+            )?
         }
         $crate::__inline_argument!([$($generics)*] $ty, [$($bounds)*]);
         $crate::__value_argument!([$($generics)*] $ty, [$($bounds)*]);

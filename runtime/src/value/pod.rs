@@ -11,7 +11,9 @@ use std::ops::{Deref, DerefMut};
 #[repr(transparent)]
 pub struct AsPod<T>(pub T);
 
-crate::__plain_data!([T: bytemuck::Pod + Send + Sync,] AsPod<T>, [], false);
+crate::__plain_data!([T: bytemuck::Pod + Send + Sync,] AsPod<T>, [], false, |it, to| {
+    to.value(&format_args!("{:02x?}", bytemuck::bytes_of(it)));
+});
 // SAFETY: every bit pattern is a value of a `Pod` type.
 unsafe impl<T: bytemuck::Pod + Send + Sync> Zeroable for AsPod<T> {}
 // SAFETY: it is a transparent wrapper.

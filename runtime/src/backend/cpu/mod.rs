@@ -6,4 +6,4 @@ mod worker;
 
 pub(crate) use catch::refuse_inside_kernel;
 pub use parallel::Cpu;
-pub(crate) use worker::{Turn, Worker};
+pub(crate) use worker::{Turn, Worker, run_launch};

@@ -159,14 +159,10 @@ impl Worker {
     /// # Safety
     /// The operation's memory is valid, and nothing else uses it in conflict.
     unsafe fn execute(&self, op: Op<'_>) -> Result<()> {
-        let named = |name: &str, panic| Error::from(KernelPanic { kernel: name.into(), ..panic });
         // SAFETY: by this function's contract.
         unsafe {
             match op {
-                Op::Launch(Launch { kernel, name, arguments, .. }) => {
-                    catch::catch(|| (kernel.on_host)(arguments, &self.cpu))
-                        .map_err(|panic| named(name, panic))?;
-                }
+                Op::Launch(launch) => run_launch(&self.cpu, &launch)?,
                 Op::Copy { to, from, bytes } | Op::Write { to, from, bytes } => {
                     self.cpu.copy(to, from, bytes);
                 }
@@ -189,6 +185,21 @@ impl Worker {
         }
         Ok(())
     }
+}
+
+/// Runs a launch on the calling thread, and on those that `cpu` allows.
+///
+/// # Safety
+/// The CPU can reach the launch's memory, and nothing else uses it in conflict.
+pub(crate) unsafe fn run_launch(cpu: &Cpu, launch: &Launch<'_>) -> Result<()> {
+    catch::install_hook();
+    // SAFETY: by this function's contract.
+    catch::catch(|| unsafe { (launch.kernel.on_host)(launch.arguments, cpu) })
+        .map_err(|panic| named(launch.name, panic))
+}
+
+fn named(name: &str, panic: KernelPanic) -> Error {
+    KernelPanic { kernel: name.into(), ..panic }.into()
 }
 
 fn serve(timeline: &Timeline) {

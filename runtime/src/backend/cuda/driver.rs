@@ -161,6 +161,7 @@ driver_functions! {
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuMemAlloc_v2(ptr: *mut *mut u8, bytes: usize);
     fn cuMemAllocManaged(ptr: *mut *mut u8, bytes: usize, flags: u32);
+    fn cuPointerGetAttribute(value: *mut c_void, attribute: u32, ptr: *const u8);
     fn cuMemFree_v2(ptr: *mut u8);
     fn cuMemHostAlloc(ptr: *mut *mut u8, bytes: usize, flags: u32);
     fn cuMemFreeHost(ptr: *mut u8);

@@ -4,6 +4,7 @@ use super::driver::{self, Handle};
 use super::mailbox::Failures;
 use super::memory::Pool;
 use super::module::Module;
+use super::printer::Printer;
 use super::stream::Lanes;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result};
@@ -18,6 +19,7 @@ pub(crate) struct Gpu {
     pub module: Module,
     pub pool: Pool,
     pub failures: Failures,
+    pub printer: Printer,
     /// The fatal error that has ended all its work, once a poll has met it.
     pub lost: OnceLock<Error>,
     pub(super) lanes: Mutex<Lanes>,
@@ -98,6 +100,7 @@ impl Gpu {
             driver::cuDevicePrimaryCtxRetain(&mut context, device).check()?;
             driver::cuCtxSetCurrent(context).check()?;
         }
+        let printer = Printer::new()?;
         Ok(Self {
             ordinal,
             name,
@@ -105,7 +108,8 @@ impl Gpu {
             context,
             module: Module::load(image)?,
             pool: Pool::new(device)?,
-            failures: Failures::new(ordinal)?,
+            failures: Failures::new(ordinal, printer.ring())?,
+            printer,
             lost: OnceLock::new(),
             lanes: Mutex::default(),
             spare_events: Mutex::default(),

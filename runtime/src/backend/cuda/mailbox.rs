@@ -4,6 +4,7 @@ use super::driver::{self, Handle};
 use super::memory;
 use crate::device::failure::{Mailbox, RECORDS, Record, State};
 use crate::device::message;
+use crate::device::print::Ring;
 use crate::order::failure;
 use crate::sync::Mutex;
 use crate::{KernelPanic, Result};
@@ -27,10 +28,11 @@ unsafe impl Sync for Failures {}
 
 impl Failures {
     /// Sets the state up in the current context.
-    pub(super) fn new(ordinal: usize) -> Result<Self> {
+    pub(super) fn new(ordinal: usize, ring: Ring) -> Result<Self> {
         let first = (ordinal as u64 + 1) << 48;
         let mailbox = memory::allocate_pinned(size_of::<Mailbox>())?.as_ptr().cast::<Mailbox>();
-        let state = State { failures: 0.into(), lock: 0.into(), last_panic: first.into(), mailbox };
+        let state =
+            State { failures: 0.into(), lock: 0.into(), last_panic: first.into(), mailbox, ring };
         let bytes = size_of::<State>() + MAX_STREAMS * size_of::<AtomicU64>();
         let (mut on_device, mut stream) = (std::ptr::null_mut(), Handle::NULL);
         // SAFETY: both allocations have the sizes that are written, and `state`

@@ -13,6 +13,7 @@ pub(crate) const CONCURRENT_MANAGED_ACCESS: u32 = 89;
 const POOL_INTERNAL_DEPENDENCIES: u32 = 3;
 const POOL_RELEASE_THRESHOLD: u32 = 4;
 const PORTABLE_AND_MAPPED: u32 = 3;
+const POINTER_IS_MANAGED: u32 = 8;
 const ATTACH_GLOBAL: u32 = 1;
 
 /// A GPU's stream-ordered pool.
@@ -96,6 +97,16 @@ pub(crate) fn allocate_managed(gpu: &Gpu, bytes: usize) -> Result<NonNull<u8>> {
     }
     // SAFETY: the driver checks the size.
     allocated(|ptr| unsafe { driver::cuMemAllocManaged(ptr, bytes, ATTACH_GLOBAL) })
+}
+
+/// Whether `ptr` is in managed memory.
+pub(crate) fn is_managed(gpu: &Gpu, ptr: NonNull<u8>) -> bool {
+    let mut answer = 0u32;
+    let to = (&raw mut answer).cast();
+    // SAFETY: a context is current, and the attribute has at most four bytes.
+    let ask =
+        |()| unsafe { driver::cuPointerGetAttribute(to, POINTER_IS_MANAGED, ptr.as_ptr()) }.check();
+    gpu.bind().and_then(ask).is_ok() && answer != 0
 }
 
 /// The bytes that the driver has left on `gpu`, and its total.

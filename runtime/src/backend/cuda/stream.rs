@@ -107,6 +107,12 @@ impl Stream {
         retire(&mut self.marks.lock(), completed);
     }
 
+    /// Waits for all its work. Its GPU's context is current.
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        // SAFETY: streams are never destroyed.
+        unsafe { driver::cuStreamSynchronize(self.handle()) }.check()
+    }
+
     /// Makes later work on this stream wait for `event`.
     pub(crate) fn wait_for(&self, event: &Event) -> Result<()> {
         // SAFETY: streams and events are never destroyed.

@@ -1,0 +1,36 @@
+//! What the switches did, said when the process ends: silence could pass for success.
+
+use super::switches::ON_HOST;
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub(super) static MOVED: AtomicU64 = AtomicU64::new(0);
+pub(super) static COMPARED: AtomicU64 = AtomicU64::new(0);
+pub(super) static DIFFERED: AtomicU64 = AtomicU64::new(0);
+
+pub(super) fn print_at_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> i32;
+    }
+    extern "C" fn print() {
+        // Without a standard error there is nobody to tell.
+        let _ = write(&mut std::io::stderr());
+    }
+    atexit(print);
+}
+
+fn write(out: &mut impl Write) -> std::io::Result<()> {
+    let Ok(switches) = &*super::SWITCHES else { return Ok(()) };
+    let [moved, compared, differed] = [&MOVED, &COMPARED, &DIFFERED].map(|it| it.load(Relaxed));
+    if moved > 0 {
+        writeln!(out, "polykern: {ON_HOST} moved {moved} launch(es) to the CPU")?;
+    }
+    for pattern in switches.on_host.iter().filter(|pattern| !pattern.has_matched.load(Relaxed)) {
+        writeln!(out, "polykern: {:?} in {ON_HOST} matched no launch on a GPU", pattern.text)?;
+    }
+    match (switches.compare, compared) {
+        (false, _) => Ok(()),
+        (true, 0) => writeln!(out, "polykern: nothing was compared, as no kernel ran on a GPU"),
+        (true, _) => writeln!(out, "polykern: compared {compared} launch(es); {differed} differed"),
+    }
+}
