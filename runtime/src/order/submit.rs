@@ -8,7 +8,7 @@ use crate::backend::cuda::{Batch, Context, Stream};
 use crate::debug::Probe;
 use crate::device::failure::Watch;
 use crate::resource::{Memory, Remains};
-use crate::{Result, SpaceKind};
+use crate::{Error, ErrorKind, Result, SpaceKind};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, MutexGuard};
@@ -198,7 +198,13 @@ impl Timeline {
         if !watches.fallible {
             watches.list.clear();
         }
-        watches.list.extend(uses.unless.iter().map(address));
+        if let Some(status) = &uses.unless {
+            // The device looks only for failures that the host has not counted.
+            if status.failure().is_some() {
+                return Err(Error::new(ErrorKind::Panic, "an earlier failure cancelled this"));
+            }
+            watches.list.push(address(status));
+        }
         for (position, used) in uses.list.iter().enumerate() {
             if watches.fallible && is_output(used) {
                 let new = || Status::new(used.owner.place.gpu);
