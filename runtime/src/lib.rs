@@ -30,7 +30,7 @@
 //! let mut out = queue.zeros::<f64>("pressure", 3)?;
 //! pressure(&queue, 3, &gas, &density, &mut out)?;
 //! assert_eq!(queue.download(&out)?, [2.0, 4.0, 10.0]);
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 //!
 //! Build with `cargo polykern` to run on a GPU. Under plain `cargo` the same

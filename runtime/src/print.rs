@@ -29,7 +29,7 @@ thread_local! {
 /// let queue = Queue::from_env()?;
 /// show(&queue, 2, &queue.upload("x", &[1.0, -250.0])?)?;
 /// queue.synchronize()?;
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 #[macro_export]
 macro_rules! println {

@@ -15,7 +15,7 @@
 //! let numbers = queue.zeros::<f64>("numbers", 100)?;
 //! assert_eq!(counted.usage_by_label()["numbers"].current, 800);
 //! assert!(queue.zeros::<u8>("too much", 2 << 30).is_err());
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 
 mod aliasing;
@@ -79,7 +79,7 @@ use std::sync::Arc;
 /// }
 ///
 /// polykern::Queue::from_env()?.set_allocator(Logging(Direct));
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 pub trait Allocator: Send + Sync + 'static {
     /// Memory for `request`: empty, or if the request has [data](Request::data),

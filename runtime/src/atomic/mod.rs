@@ -18,7 +18,7 @@
 //! let mut bins = queue.zeros::<f64>("bins", 2)?;
 //! tally(&queue, 3, &bin, &weight, &bins.as_atomic())?;
 //! assert_eq!(queue.download(&bins)?, [2.0, 0.75]);
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 //!
 //! Atomic operations happen in no fixed order, so a sum of floats can differ in its

@@ -29,7 +29,7 @@ use std::mem::MaybeUninit;
 /// let mut list = queue.download(&found.values(&queue)?)?;
 /// list.sort();
 /// assert_eq!(list, [0, 1, 4, 9, 16]);
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 #[memory_space]
 pub struct AtomicVec<T: Copy, S: Space = Device> {

@@ -38,7 +38,7 @@ impl Queue {
     /// let queue = polykern::Queue::from_env()?;
     /// let grid = queue.from_fn("grid", 3, 0.5f64, |i, step| i as f64 * step)?;
     /// assert_eq!(queue.download(&grid)?, [0.0, 0.5, 1.0]);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     #[allow(clippy::wrong_self_convention)]

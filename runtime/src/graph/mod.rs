@@ -53,7 +53,7 @@ impl Queue {
     ///     graph.replay((&x, &mut y))?;
     /// }
     /// assert_eq!(queue.download(&y)?, [30.0, 60.0]);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn record(&self, launches: impl FnOnce(&Queue) -> Result<()>) -> Result<Graph> {

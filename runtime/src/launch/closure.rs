@@ -38,7 +38,7 @@ impl Queue {
     /// let mut y = queue.zeros::<f64>("y", 3)?;
     /// queue.for_each("scale", 3, (2.0f64, &x, each(&mut y)), |i, (a, x, y)| *y = a * x[i])?;
     /// assert_eq!(queue.download(&y)?, [2.0, 4.0, 6.0]);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn for_each<E, A, F>(

@@ -44,7 +44,7 @@ impl Queue {
     /// queue.on_host_mut(&mut numbers)?[1] = 4;
     /// queue.for_each("add", 3, each(&mut numbers), |_, number| *number += 1)?;
     /// assert_eq!(queue.on_host(&numbers)?[..], [1, 5, 1]);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn on_host<'a, D, S>(&self, data: &'a D) -> Result<HostRef<'a, D::Owned>>

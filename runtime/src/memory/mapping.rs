@@ -24,7 +24,7 @@ use std::ops::Range;
 /// mapping.update_host(&queue, &mut cells[3..])?;
 /// assert_eq!(cells, [1, 2, 3, 40]);
 /// assert_eq!(queue.find_mapping(&cells[1]).map(|found| found.offset), Some(4));
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 pub struct Mapping<T, S: KernelSpace = Device> {
     storage: Buffer<T, S>,

@@ -51,7 +51,7 @@ impl Queue {
     /// let mut samples = Samples { values: queue.upload("values", &[1, 2, 3])? };
     /// queue.with_mirror(&mut samples, |mirror| mirror.values[0] = 5)?;
     /// assert_eq!(total(&*queue.mirror(&samples)?), 10);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn mirror<'a, T, S>(&self, value: &'a T) -> Result<Mirror<'a, T::In<Host>>>

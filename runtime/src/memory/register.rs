@@ -31,7 +31,7 @@ impl Queue {
     ///     })
     /// })?;
     /// assert_eq!(y, [2, 4, 6]);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn with_registered<T: DeviceValue + Copy, R>(

@@ -22,7 +22,7 @@ use std::ptr::NonNull;
 /// let mut image = queue.upload("image", &[1, 2, 3, 4, 5, 6])?;
 /// flip(&queue, 2, &mut image.rows_mut(3)?)?;
 /// assert_eq!(queue.download(&image)?, [3, 2, 1, 6, 5, 4]);
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Chunks<R> {

@@ -30,7 +30,7 @@ impl Queue {
     /// let count = queue.compact(&mut positive, &numbers, |&number| number > 0)?;
     /// assert_eq!(count.download(&queue)?, 2);
     /// assert_eq!(queue.download(&positive)?, [3, 4, 0, 0]);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn compact<T: DeviceValue + Copy>(

@@ -11,7 +11,7 @@
 //! let x = queue.upload("x", &[3.0f64, -4.0])?;
 //! let norms = queue.map_reduce("norms", 2, each(&x), (Sum, Max), |_, x| (x * x, x.abs()))?;
 //! assert_eq!(norms.download(&queue)?, (25.0, 4.0));
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 
 mod chunks;

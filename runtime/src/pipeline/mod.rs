@@ -32,7 +32,7 @@
 //!     sums.push(*event?.get(sum)?);
 //! }
 //! assert_eq!(sums, [5.0, 9.0]);
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 
 mod builder;

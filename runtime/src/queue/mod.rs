@@ -27,7 +27,7 @@ use std::sync::{Arc, OnceLock};
 /// let queue = polykern::Queue::from_env()?;
 /// let numbers = queue.upload("numbers", &[1, 2, 3])?;
 /// assert_eq!(queue.download(&numbers)?, [1, 2, 3]);
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Queue(Arc<Shared>, Slot);

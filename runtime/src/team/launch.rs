@@ -158,7 +158,7 @@ impl Queue {
     ///     team.single(&mut out, |out| *out = peak);
     /// })?;
     /// assert_eq!(queue.download(&peaks)?, [4, 9]);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn for_each_team<E, A, F>(

@@ -17,7 +17,7 @@
 //! let mut rows = queue.upload("rows", &[[1.0, 1.0, 2.0, 4.0], [2.0; 4]])?;
 //! shares(&queue, League::new(2), &mut rows)?;
 //! assert_eq!(queue.download(&rows)?, [[0.125, 0.125, 0.25, 0.5], [0.25; 4]]);
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 //!
 //! On the CPU a team has one thread, and the teams run side by side.

@@ -17,7 +17,7 @@
 //! let mut new = View::<f32, 2>::zeros(&queue, "new", [3, 4])?;
 //! blur(&queue, [1..2, 1..3], &old, &mut new.slice_mut((1..2, 1..3))?)?;
 //! assert_eq!(new.slice((1, ..))?.download(&queue)?, [0.0, 5.0, 6.0, 0.0]);
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 
 mod argument;

@@ -32,7 +32,7 @@ const CHUNK: usize = 32 << 20;
 /// table.park(&queue)?;
 /// assert_eq!(table.with(&queue, |table| queue.download(table))?, [1, 2, 3]);
 /// assert!(table.is_parked());
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 pub struct FileBuffer<T, S: Storage = Device> {
     state: State<T, S>,

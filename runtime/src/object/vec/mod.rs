@@ -60,7 +60,7 @@ use std::ptr::NonNull;
 /// let mut out = queue.zeros::<f32>("areas", 2)?;
 /// areas(&queue, 2, &shapes, &mut out)?;
 /// assert_eq!(queue.download(&out)?, [4.0, 6.0]);
-/// # polykern::Result::Ok(())
+/// # Ok::<(), polykern::Error>(())
 /// ```
 pub struct DeviceVec<D: ?Sized, S: Space = Device> {
     base: NonNull<u8>,

@@ -52,7 +52,7 @@ impl Queue {
     /// let queue = polykern::Queue::from_env()?;
     /// let factors = queue.upload("factors", &[2, 3, 7])?;
     /// assert_eq!(queue.reduce(&factors, Product)?.download(&queue)?, 42);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn reduce<T: DeviceValue + Copy>(
@@ -74,7 +74,7 @@ impl Queue {
     /// let (x, y) = (queue.upload("x", &[1.0, 2.0])?, queue.upload("y", &[3.0, 4.0])?);
     /// let dot = queue.map_reduce("dot", 2, (each(&x), each(&y)), Sum, |_, (x, y)| x * y)?;
     /// assert_eq!(dot.download(&queue)?, 11.0);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn map_reduce<T, E, A, F>(

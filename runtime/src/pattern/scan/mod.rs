@@ -33,7 +33,7 @@ impl Queue {
     /// let total = queue.scan(Scan::Exclusive, &mut offsets, &counts, Sum)?;
     /// assert_eq!(queue.download(&offsets)?, [0, 2, 2]);
     /// assert_eq!(total.download(&queue)?, 5);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn scan<T: DeviceValue + Copy>(

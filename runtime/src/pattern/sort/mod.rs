@@ -57,7 +57,7 @@ impl Queue {
     /// queue.sort_by_key(&mut cells, &mut particles)?;
     /// assert_eq!(queue.download(&cells)?, [0, 1, 2, 2]);
     /// assert_eq!(queue.download(&particles)?, ['b', 'd', 'a', 'c']);
-    /// # polykern::Result::Ok(())
+    /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
     pub fn sort_by_key<K: SortKey, V: DeviceValue + Copy>(
