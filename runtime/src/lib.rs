@@ -66,6 +66,7 @@ mod settings;
 mod space;
 mod sync;
 pub mod team;
+pub mod trace;
 mod value;
 pub mod view;
 

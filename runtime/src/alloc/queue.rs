@@ -58,7 +58,8 @@ impl Queue {
         space: SpaceKind,
         layout: Layout,
     ) -> Result<Memory> {
-        self.allocate_block(&Request::new(self, label, space, layout)).map(Memory::new)
+        let memory = Memory::new(self.allocate_block(&Request::new(self, label, space, layout))?);
+        Ok(memory.traced(crate::trace::allocated(self, label, self.place(space), layout.size())))
     }
 
     /// A block that fits `request`.

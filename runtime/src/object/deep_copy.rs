@@ -43,6 +43,7 @@ pub(crate) unsafe fn deep_copy_reusing<T: Portable, S: Storage>(
     space: SpaceKind,
     made: Vec<(*const Resource, (NonNull<u8>, Owner))>,
 ) -> Result<T::In<S>> {
+    let _call = crate::trace::call(queue);
     let mut roots = Vec::new();
     lower(value, |handle| roots.push(handle.owner.cloned()));
     let mut copier = Copier::new(queue, space);
@@ -68,6 +69,7 @@ pub(super) unsafe fn download<T: Portable>(
     at: *mut u8,
     index: u32,
 ) -> Result<T::In<Host>> {
+    let _call = crate::trace::call(queue);
     let mut stored = MaybeUninit::<Stored<T>>::uninit();
     // SAFETY: by this function's contract.
     unsafe {

@@ -115,8 +115,12 @@ impl Fence {
     }
 
     /// Blocks until the work has ended, well or badly.
+    #[track_caller]
     pub(crate) fn wait(&self) -> Result<()> {
         self.flush();
-        self.0.iter().try_for_each(|stamp| stamp.timeline.wait(stamp.number))
+        for stamp in &self.0 {
+            stamp.timeline.wait(stamp.number)?;
+        }
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use crate::backend::cuda::{Batch, Context, Stream};
 use crate::debug::Probe;
 use crate::device::failure::Watch;
 use crate::resource::{Memory, Remains};
-use crate::{Error, ErrorKind, Result, SpaceKind};
+use crate::{Error, ErrorKind, Result, SpaceKind, trace};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, MutexGuard};
@@ -43,6 +43,7 @@ impl Timeline {
     /// `uses` names all the memory that `op` touches, in an access no weaker than
     /// the real one, and this timeline can reach it. Any other memory that `op`
     /// names stays valid and unused until it has ended.
+    #[track_caller]
     pub(crate) unsafe fn submit(self: &Arc<Self>, uses: &mut Uses, op: Op<'_>) -> Result<u64> {
         let waits = !matches!(op, Op::Drop { .. } | Op::Allocate(_) | Op::Driver(_));
         if waits {
@@ -52,6 +53,7 @@ impl Timeline {
             // SAFETY: by this function's contract.
             return unsafe { recorder.add(uses, &op) }.map(|()| 0);
         }
+        let _launch = trace::submit(self, &op);
         uses.normalise();
         let (kernel, probe) = match &op {
             Op::Launch(launch) if self.probed => (Some(launch.name), Probe::new(uses, launch)?),

@@ -7,7 +7,7 @@ use crate::backend::cpu::{self, Worker};
 use crate::backend::cuda::{Gpu, Stream};
 use crate::graph::Recorder;
 use crate::sync::Mutex;
-use crate::{Backend, Error, Result};
+use crate::{Backend, Error, Result, trace};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
@@ -103,6 +103,7 @@ impl Timeline {
 
     /// Waits for all the work on `gpu`, as a last resort when memory runs out.
     pub(crate) fn drain(gpu: &Gpu) -> Result<()> {
+        let _wait = trace::wait(None, "");
         Self::flush_all();
         gpu.synchronize()
     }
@@ -168,8 +169,10 @@ impl Timeline {
     }
 
     /// Blocks until operation `number`, which has been sent, has ended.
+    #[track_caller]
     pub(crate) fn wait(&self, number: u64) -> Result<()> {
         if number > self.completed() {
+            let _wait = trace::wait(Some(self), "");
             cpu::refuse_inside_kernel()?;
             match &self.engine {
                 Engine::Cpu(worker) => worker.wait(&self.completed, number),
@@ -192,7 +195,9 @@ impl Timeline {
 
     /// Waits for everything, and returns the first failure that this queue has
     /// not returned yet.
+    #[track_caller]
     pub(crate) fn synchronize(self: &Arc<Self>) -> Result<()> {
+        let _wait = trace::wait(Some(self), "");
         self.end().wait()?;
         self.take_failure().map_or(Ok(()), Err)
     }

@@ -65,6 +65,7 @@ impl Queue {
     /// A queue of a chosen kind.
     pub fn with_kind(backend: Backend, kind: QueueKind) -> Result<Self> {
         crate::debug::check()?;
+        crate::trace::start()?;
         let timeline = Timeline::new(backend, kind == QueueKind::Blocking)?;
         Ok(Self(Arc::new(Shared { timeline, device_data: OnceLock::new() }), Slot::with_default()?))
     }
@@ -91,6 +92,12 @@ impl Queue {
         sibling.set_allocator(self.allocator());
         self.0.device_data.get().into_iter().for_each(|&place| sibling.put_device_data_in(place));
         Ok(sibling)
+    }
+
+    /// The number of this queue and its clones in [events](crate::trace::Event) and
+    /// traces. No other queue of the process has had it.
+    pub fn id(&self) -> u64 {
+        self.timeline().id
     }
 
     /// What runs this queue's kernels.

@@ -11,6 +11,7 @@ impl Queue {
     /// poisoned, and that is an error.
     #[track_caller]
     pub fn clear_poison(&self, value: &impl Portable) -> Result<()> {
+        let _wait = crate::trace::wait(Some(self.timeline()), "");
         let mut owners = Vec::new();
         lower(value, |handle| {
             if let Some(owner) = handle.owner {

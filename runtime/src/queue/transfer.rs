@@ -10,7 +10,7 @@ use crate::order::{Access, Fence, Op, Timeline, Uses};
 use crate::resource::Owner;
 use crate::scratch::Scratch;
 use crate::space::Place;
-use crate::{Backend, Queue, Result, SpaceKind};
+use crate::{Backend, Queue, Result, SpaceKind, trace};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -55,6 +55,7 @@ impl Queue {
         access: Access,
         mut uses: Uses,
     ) -> Result<()> {
+        let _copy = trace::copy(self, Some(to.owner), None, to.bytes);
         if to.is_host() {
             // SAFETY: by this function's contract.
             unsafe { self.copier().copy(to.ptr, from, to.bytes) };
@@ -90,11 +91,13 @@ impl Queue {
     /// `to` has the span's length, and the caller may read the span.
     #[track_caller]
     pub(crate) unsafe fn read(&self, to: *mut u8, from: Span<'_>) -> Result<()> {
+        let _copy = trace::copy(self, None, Some(from.owner), from.bytes);
         if from.is_host() {
             // SAFETY: by this function's contract.
             unsafe { self.copier().copy(to, from.ptr, from.bytes) };
             return Ok(());
         }
+        let _wait = trace::wait(Some(self.timeline()), &from.owner.label);
         let line = self.timeline_for(from.owner.place)?;
         if let Some(gpu) = line.gpu().filter(|_| from.bytes > 0) {
             // SAFETY: by this function's contract.
@@ -160,6 +163,7 @@ impl Queue {
         from: Span<'_>,
         access: Access,
     ) -> Result<()> {
+        let _copy = trace::copy(self, Some(to.owner), Some(from.owner), to.bytes);
         let (target, source) = (to.owner.place, from.owner.place);
         // SAFETY: by this function's contract.
         unsafe {
@@ -204,6 +208,7 @@ impl Queue {
     #[track_caller]
     pub(crate) unsafe fn zero(&self, to: Span<'_>, access: Access) -> Result<()> {
         static ZEROS: [u8; 256] = [0; 256];
+        let _zero = trace::zero(self, to.owner, to.bytes);
         // SAFETY: by this function's contract.
         unsafe {
             if to.bytes <= ZEROS.len() {

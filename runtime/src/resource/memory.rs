@@ -3,14 +3,22 @@
 use crate::alloc::Block;
 use crate::order::Fence;
 use crate::space::Place;
+use crate::trace::Allocation;
 use std::ptr::NonNull;
 
-pub(crate) struct Memory(Option<Block>);
+pub(crate) struct Memory(Option<Block>, Option<Box<Allocation>>);
 
 impl Memory {
     #[inline]
     pub(crate) fn new(block: Block) -> Self {
-        Self(Some(block))
+        Self(Some(block), None)
+    }
+
+    /// Makes its release an event.
+    #[inline]
+    pub(crate) fn traced(mut self, allocation: Option<Box<Allocation>>) -> Self {
+        self.1 = allocation;
+        self
     }
 
     fn block(&self) -> &Block {
@@ -49,7 +57,7 @@ impl Drop for Memory {
         // joins a batch overtakes the deleters in it.
         let mut stamps = self.0.iter().flat_map(|block| block.fence.stamps());
         if let Some(stamp) = stamps.find(|stamp| stamp.is_unsent()).cloned() {
-            drop(stamp.timeline.hold(stamp.number, Self(self.0.take())));
+            drop(stamp.timeline.hold(stamp.number, Self(self.0.take(), None)));
         }
     }
 }

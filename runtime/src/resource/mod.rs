@@ -95,7 +95,9 @@ impl Resource {
     }
 
     /// Waits for the last write, and fails if a failure has spoiled the data.
+    #[track_caller]
     pub(crate) fn wait_valid(&self, timeline: &Timeline) -> Result<()> {
+        let _wait = crate::trace::wait(Some(timeline), &self.label);
         let written = self.tracker.lock().written.clone();
         written.wait()?;
         self.check(timeline)

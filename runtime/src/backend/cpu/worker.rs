@@ -132,7 +132,11 @@ impl Worker {
             |watch: Watch| unsafe { &*std::ptr::with_exposed_provenance::<AtomicU64>(watch & !1) };
         self.wait(&line.completed, turn.number - 1);
         let log = |error| failure::log_on_host(Some(line.queue_bits()), error);
-        let failed = turn.after.wait().err().map(log).or_else(|| {
+        let waited = {
+            let _own = crate::trace::queues_wait();
+            turn.after.wait()
+        };
+        let failed = waited.err().map(log).or_else(|| {
             let mut statuses =
                 turn.watches.iter().map(|&watch| word(watch).load(Ordering::Acquire));
             // SAFETY: the operation's turn has come.

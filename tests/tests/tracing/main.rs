@@ -1,0 +1,3 @@
+//! Counters, tools, logs and trace files.
+
+mod counters;
