@@ -215,7 +215,9 @@ fn pieces(
             // A lifetime of its own keeps this argument's handles out of the others.
             let brand = Lifetime::new(&format!("'__brand{number}"), Span::call_site());
             let exclusive = quote_spanned!(span=> <#ty as #root::Object>::Exclusive<#brand>);
-            let is_same = is_same && parameter.team_mut.is_none();
+            // Behind a reference, a trait object has that reference's lifetime already.
+            let is_same =
+                is_same && (parameter.team_mut.is_none() || matches!(peel(ty), Type::Slice(_)));
             brands.extend((!is_same).then_some(brand));
             let target = if is_same { quote_spanned!(span=> #ty) } else { exclusive };
             (

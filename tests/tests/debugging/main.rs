@@ -2,6 +2,7 @@
 //! has the variables set and its output captured.
 
 mod compare;
+mod patterns;
 mod printing;
 mod switches;
 

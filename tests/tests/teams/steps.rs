@@ -210,3 +210,21 @@ fn the_largest_team_and_a_large_scratch_work() {
         Ok(())
     });
 }
+
+#[kernel]
+fn offsets(#[team] team: &mut Team, #[each] counts: &[u32], #[each] mut row: TeamMut<[u32]>) {
+    team.exclusive_scan(0..row.len(), Sum, &mut row, |k| counts[k]);
+}
+
+#[test]
+fn rows_of_any_length_are_outputs_in_a_graph() {
+    on_every_queue(|queue| {
+        let (counts, mut out) = (queue.filled("counts", 250, 2)?, queue.zeros("out", 250)?);
+        let graph = queue.record(|queue| {
+            offsets(queue, League::new(3), &counts.chunked(100)?, &mut out.chunked_mut(100)?)
+        })?;
+        graph.replay((&counts, &mut out))?;
+        assert!(queue.download(&out)?.into_iter().eq((0..250).map(|k| k % 100 * 2)));
+        Ok(())
+    });
+}
