@@ -34,8 +34,7 @@ pub fn retarget(module: &Module, machine: &Machine) -> Result<()> {
                 global.mark(&["optsize", "minsize"]);
             }
         }
-        // Huge arguments of sines take this path. Inlined, it would cost every caller registers.
-        if name.contains("rem_pio2_large") && symbols::path(&name).starts_with("libm::") {
+        if global.is_function() && is_slow_path(global) {
             global.unmark(&["alwaysinline"]);
             global.mark(&["noinline", "cold"]);
         }
@@ -52,6 +51,15 @@ pub fn retarget(module: &Module, machine: &Machine) -> Result<()> {
         call.unmark(&["noinline", "alwaysinline"]);
     }
     module.run("function(sroa, instsimplify, simplifycfg)", machine)
+}
+
+/// Functions whose copies would only cost their callers registers and compile time.
+fn is_slow_path(function: Value) -> bool {
+    let path = symbols::path(&function.name());
+    // Huge arguments of sines take the first. The others call the driver's `malloc`.
+    path == "libm::math::rem_pio2_large::rem_pio2_large"
+        || path.starts_with("__polykern_") && path.contains("alloc")
+        || path.starts_with("<alloc::raw_vec::") && function.is_marked("cold")
 }
 
 /// Removes unused volatile reads of local variables. `libm` makes them to raise
