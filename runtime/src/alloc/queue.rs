@@ -66,7 +66,7 @@ impl Queue {
     #[inline]
     #[track_caller]
     pub(crate) fn allocate_block(&self, request: &Request<'_>) -> Result<Block> {
-        self.timeline().refuse_recording("an allocation")?;
+        self.timeline().refuse_recording("this allocation")?;
         let block = block_from(&self.allocator(), request)?;
         // Nothing orders the uses of host memory.
         if request.space() == SpaceKind::Host {

@@ -61,7 +61,7 @@ impl Queue {
         same_length((&to.owner.label, to.len), (&from.owner.label, from.len))?;
         if self.timeline().recorder.get().is_some() {
             // SAFETY: as below.
-            return unsafe { self.record_copy(to.span(), from.span()) };
+            return unsafe { self.record_copy(to.span(), Some(from.span())) };
         }
         // SAFETY: the lengths agree, and the mutable borrow keeps the two apart.
         unsafe { self.transfer(to.span(), from.span(), to.overwriting()) }

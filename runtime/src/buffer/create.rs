@@ -83,7 +83,10 @@ impl Queue {
         const { require_no_drop::<T>() };
         let too_large = |_| crate::queue::too_large(label, len, size_of::<T>());
         let layout = Layout::array::<T>(len).map_err(too_large)?;
-        let (ptr, owner) = self.allocate(label, S::KIND, layout, T::ATOMIC)?;
+        let (ptr, owner) = match self.timeline().recorder.get() {
+            None => self.allocate(label, S::KIND, layout, T::ATOMIC)?,
+            Some(recorder) => recorder.temporary(label, S::KIND, layout, T::ATOMIC)?,
+        };
         crate::debug::note_elements::<T>(&owner);
         // SAFETY: the allocation is new, and has that layout.
         Ok(unsafe { Buffer::from_parts(ptr.cast(), len, owner) })

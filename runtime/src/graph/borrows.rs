@@ -1,14 +1,15 @@
 //! The borrows that a replay is given.
 
-use crate::Portable;
 use crate::order::Access;
 use crate::resource::Owner;
 use crate::value::lower;
+use crate::{DeviceValue, Portable, Region, Slice, SliceMut, Storage};
 use smallvec::SmallVec;
 
 /// What [`Graph::replay`](crate::Graph::replay) borrows: `&x` or `&mut x`, where
 /// `x` is a buffer, an object, a [`memory_space`](crate::memory_space) value or a
-/// slice of those; or a tuple of such borrows, which may be empty.
+/// list of those, or a slice of all of a buffer or of registered memory; or a tuple
+/// of such borrows, which may be empty.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a borrow of a graph's data",
     note = "pass `&x` or `&mut x` for whole buffers and objects, or a tuple of those"
@@ -62,6 +63,25 @@ references! {
     &Vec<T>, false, Vec::as_slice;
     &mut Vec<T>, true, Vec::as_slice;
 }
+
+/// Only a slice of all of its memory keeps other code from the rest.
+fn visit_slice<T, S>(slice: &Slice<'_, T, S>, allows: Access, visit: &mut dyn FnMut(&[Borrowed])) {
+    if slice.overwriting() == Access::Overwrite {
+        visit(&[Borrowed { owner: slice.owner.clone(), allows }]);
+    }
+}
+
+macro_rules! slices {
+    ($($ty:ty: $allows:ident),*) => {$(
+        impl<T: DeviceValue, S: Storage> Borrows for $ty {}
+        impl<T: DeviceValue, S: Storage> sealed::Borrows for $ty {
+            fn visit(&self, visit: &mut dyn FnMut(&[Borrowed])) {
+                visit_slice(&self.whole(), Access::$allows, visit);
+            }
+        }
+    )*};
+}
+slices!(&Slice<'_, T, S>: Read, &SliceMut<'_, T, S>: Read, &mut SliceMut<'_, T, S>: Write);
 
 macro_rules! tuples {
     () => {

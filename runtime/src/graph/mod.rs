@@ -11,9 +11,12 @@ pub(crate) use recorder::{Recorder, Step};
 use crate::backend::cuda::graph::Executable;
 use crate::order::{Access, Engine, Op, Uses};
 use crate::queue::Span;
+use crate::resource::Resource;
 use crate::sync::Mutex;
 use crate::{Queue, Result, SpaceKind};
 use holdings::Holdings;
+use recorder::Recording;
+use std::sync::{Arc, Weak};
 
 /// A sequence of launches, from [`Queue::record`]. On a GPU it is a CUDA graph, so
 /// a replay costs the host about as much as one launch.
@@ -23,6 +26,8 @@ use holdings::Holdings;
 pub struct Graph {
     queue: Queue,
     steps: Vec<Step>,
+    /// Weak, because `Holdings` counts references.
+    temporaries: Vec<Weak<Resource>>,
     state: Mutex<State>,
 }
 
@@ -34,8 +39,12 @@ struct State {
 
 impl Queue {
     /// Records what `launches` puts on the queue that it is given, without running
-    /// it: kernels, [`fill`](Self::fill) and [`copy`](Self::copy). That queue
-    /// refuses other work. Extents, and arguments passed by value, are fixed now.
+    /// it: kernels, [patterns](crate::pattern), [`fill`](Self::fill) and
+    /// [`copy`](Self::copy). Extents, and arguments passed by value, are fixed now.
+    ///
+    /// That queue refuses whatever involves the host or makes an object. The buffers
+    /// and results that it makes are the graph's temporaries: each replay gives them
+    /// their values, and they may not leave the closure.
     ///
     /// ```
     /// use polykern::prelude::*;
@@ -59,9 +68,18 @@ impl Queue {
     pub fn record(&self, launches: impl FnOnce(&Queue) -> Result<()>) -> Result<Graph> {
         self.timeline().refuse_recording("another graph")?;
         let recording = self.sibling()?;
-        let session = recording.timeline().recorder.get_or_init(Recorder::new).session();
+        let session = recording.timeline().recorder.get_or_init(|| Recorder::new(self)).session();
         launches(&recording)?;
-        let (steps, mut uses) = session.finish();
+        let Recording { steps, mut uses, temporaries, .. } = session.finish()?;
+        // A replay writes them before it reads them, whatever the last one left. A
+        // GPU's steps learn of a failure from the graph, and a CPU's from their data.
+        let access = if self.backend().is_gpu() { Access::Maintain } else { Access::Write };
+        let mut scratch = Vec::new();
+        for temporary in &temporaries {
+            temporary.tracker.lock().reset_status(None);
+            uses.add(temporary, access);
+            scratch.push(Arc::downgrade(temporary));
+        }
         let executable = match &self.timeline().engine {
             Engine::Cuda(stream) if !steps.is_empty() && !self.timeline().probed => {
                 let mut spilled = Vec::new();
@@ -73,7 +91,7 @@ impl Queue {
             _ => None,
         };
         let state = Mutex::new(State { holdings: Holdings::new(uses), executable });
-        Ok(Graph { queue: self.clone(), steps, state })
+        Ok(Graph { queue: self.clone(), steps, temporaries: scratch, state })
     }
 
     /// Puts arguments that are too large for a parameter in device memory.
@@ -115,6 +133,9 @@ impl Graph {
         // steps were checked when they were recorded, and may be repeated.
         unsafe {
             let Some(executable) = executable else {
+                for temporary in self.temporaries.iter().filter_map(Weak::upgrade) {
+                    temporary.tracker.lock().reset_status(None);
+                }
                 for step in &self.steps {
                     timeline.submit(uses, Op::Launch(step.launch()))?;
                 }

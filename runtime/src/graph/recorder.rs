@@ -2,9 +2,14 @@
 
 use crate::launch::{Descriptor, Launch, Shape};
 use crate::order::{Access, Op, Timeline, Uses};
+use crate::resource::Owner;
 use crate::scratch::Scratch;
 use crate::sync::Mutex;
-use crate::{Error, Result};
+use crate::{Error, Queue, Result, SpaceKind};
+use std::alloc::Layout;
+use std::collections::HashSet;
+use std::ptr::NonNull;
+use std::sync::Arc;
 
 /// One recorded launch.
 pub(crate) struct Step {
@@ -27,19 +32,51 @@ impl Step {
     }
 }
 
-/// The steps so far with all their uses, or `None` once the recording has ended.
-pub(crate) struct Recorder(Mutex<Option<(Vec<Step>, Uses)>>);
+/// `None` once the recording has ended.
+pub(crate) struct Recorder(Mutex<Option<Recording>>);
+
+pub(super) struct Recording {
+    /// Where the graph will run.
+    queue: Queue,
+    pub steps: Vec<Step>,
+    /// Those of all the steps.
+    pub uses: Uses,
+    /// They are poisoned, because nothing has written them yet.
+    pub temporaries: Vec<Owner>,
+}
 
 /// Ends the recording, even after an error or a panic.
 pub(super) struct Session<'a>(&'a Recorder);
 
 impl Recorder {
-    pub(super) fn new() -> Self {
-        Self(Mutex::new(Some(Default::default())))
+    pub(super) fn new(queue: &Queue) -> Self {
+        let (steps, uses, temporaries) = Default::default();
+        Self(Mutex::new(Some(Recording { queue: queue.clone(), steps, uses, temporaries })))
     }
 
     pub(super) fn session(&self) -> Session<'_> {
         Session(self)
+    }
+
+    /// Memory for a buffer that recorded steps will write.
+    #[cold]
+    #[track_caller]
+    pub(crate) fn temporary(
+        &self,
+        label: &str,
+        space: SpaceKind,
+        layout: Layout,
+        atomic: bool,
+    ) -> Result<(NonNull<u8>, Owner)> {
+        if space == SpaceKind::Host {
+            return Err(refusal("work on host memory"));
+        }
+        // The allocator is the user's code, so it runs without the lock.
+        let queue = self.0.lock().as_ref().ok_or_else(ended)?.queue.clone();
+        let (ptr, owner) = queue.allocate(label, space, layout, atomic)?;
+        owner.poison(&escape(label));
+        self.0.lock().as_mut().ok_or_else(ended)?.temporaries.push(owner.clone());
+        Ok((ptr, owner))
     }
 
     /// Keeps a launch whose maker has marked it as repeatable, and refuses the rest.
@@ -49,15 +86,11 @@ impl Recorder {
     #[cold]
     pub(crate) unsafe fn add(&self, uses: &Uses, op: &Op<'_>) -> Result<()> {
         let mut recording = self.0.lock();
-        let Some((steps, all)) = &mut *recording else {
-            return Err(Error::invalid(
-                "this queue was for recording a graph, and that has ended; use the original queue",
-            ));
-        };
+        let Recording { steps, uses: all, .. } = recording.as_mut().ok_or_else(ended)?;
         let launch = match op {
             Op::Launch(launch) if uses.repeatable => launch,
             Op::Launch(launch) => return Err(refusal(&format!("`{}`", launch.name))),
-            _ => return Err(refusal("an upload, a download or a change to an object")),
+            _ => return Err(refusal("a transfer or a change to an object")),
         };
         let Launch { kernel, name, shape, arguments, .. } = *launch;
         // SAFETY: a launch's arguments have its kernel's layout.
@@ -74,8 +107,14 @@ impl Recorder {
 }
 
 impl Session<'_> {
-    pub(super) fn finish(self) -> (Vec<Step>, Uses) {
-        self.0.0.lock().take().unwrap_or_default()
+    /// The recording, whose uses leave out its temporaries. Nothing else has those.
+    pub(super) fn finish(self) -> Result<Recording> {
+        let mut recording = self.0.0.lock().take().ok_or_else(ended)?;
+        let temporaries: HashSet<_> = recording.temporaries.iter().map(Arc::as_ptr).collect();
+        recording.uses.list.retain(|used| !temporaries.contains(&Arc::as_ptr(&used.owner)));
+        let escaped = recording.temporaries.iter().find(|owner| Arc::strong_count(owner) > 1);
+        escaped.map_or(Ok(()), |owner| Err(escape(&owner.label)))?;
+        Ok(recording)
     }
 }
 
@@ -97,7 +136,18 @@ impl Timeline {
 #[cold]
 fn refusal(what: &str) -> Error {
     Error::invalid(format!(
-        "a graph cannot record {what}, only kernels, `fill` and `copy`; do that before the \
-         recording, or between replays"
+        "a graph cannot record {what}, only kernels, patterns, `fill` and `copy`; do that before \
+         the recording, or between replays"
+    ))
+}
+
+fn ended() -> Error {
+    Error::invalid("this queue was for recording a graph, and that has ended; use the original one")
+}
+
+fn escape(label: &str) -> Error {
+    Error::invalid(format!(
+        "{label:?} was made while a graph was recorded, so only that graph can use it; `copy` it \
+         into data that was made before"
     ))
 }

@@ -68,6 +68,7 @@ unsafe fn submit<K: Kernel>(
     mut uses: Uses,
 ) -> Result<()> {
     uses.check_reachable(queue.timeline()).map_err(in_kernel(name))?;
+    uses.repeatable = true;
     let launch = Op::Launch(Launch::new(kernel, shape).named(name));
     // SAFETY: by this function's contract, and the memory is within reach.
     unsafe { queue.timeline().submit(&mut uses, launch) }.map(drop)

@@ -47,7 +47,7 @@ impl<In: Iterator<Item: Send + Sync + 'static>> Iterator for Events<In> {
             let flight = Flight::start(self.shared.clone(), number, AnyProduct::new(input));
             self.flights.push_back(flight);
         }
-        Some(self.flights.pop_front()?.landing.wait())
+        self.flights.pop_front().map(result_of)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -56,10 +56,20 @@ impl<In: Iterator<Item: Send + Sync + 'static>> Iterator for Events<In> {
     }
 }
 
+/// Afterwards no other thread holds any part of the event or of the pipeline.
+fn result_of(flight: Arc<Flight>) -> Result<Event> {
+    let result = flight.landing.wait();
+    // Those that still do are on their way out.
+    while Arc::strong_count(&flight) > 1 {
+        std::thread::yield_now();
+    }
+    result
+}
+
 impl<In> Drop for Events<In> {
     fn drop(&mut self) {
         self.flights.iter().for_each(|flight| flight.fail(Error::invalid("the run was dropped")));
-        self.flights.iter().for_each(|flight| drop(flight.landing.wait()));
+        self.flights.drain(..).for_each(|flight| drop(result_of(flight)));
     }
 }
 

@@ -1,15 +1,13 @@
 //! One event on its way: its tasks run on rayon as their inputs arrive, and every
 //! wait is left to the reactor.
 
+use super::Shared;
 use super::events::{Event, Landing};
-use super::forms::{Form, Ways};
-use super::module::SecondPhase;
-use super::plan::{INPUT, Plan, Work};
-use super::product::{AnyProduct, Origin};
+use super::plan::{INPUT, Plan};
+use super::product::AnyProduct;
 use super::queues::Site;
-use super::{Context, Shared};
-use crate::order::{Fence, failure, reactor};
-use crate::space::Place;
+use super::work::{self, Progress};
+use crate::order::{Fence, reactor};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Queue, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -33,13 +31,6 @@ struct State {
     queues: Vec<(Site, Queue)>,
     /// The first. Tasks that have not begun are then skipped.
     error: Option<Error>,
-}
-
-/// How far a task has come.
-enum Progress {
-    Done(Vec<AnyProduct>),
-    /// It goes on once the fence has passed.
-    Waits(Fence, Box<dyn FnOnce() -> Result<Progress> + Send>),
 }
 
 impl Flight {
@@ -68,7 +59,7 @@ impl Flight {
         flight
     }
 
-    fn plan(&self) -> &Plan {
+    pub(super) fn plan(&self) -> &Plan {
         &self.shared.plans[self.number % self.shared.plans.len()]
     }
 
@@ -132,39 +123,7 @@ impl Flight {
         }
         let has_failed = state.error.is_some();
         drop(state);
-        match task.work {
-            _ if has_failed => Ok(Progress::Done(Vec::new())),
-            Work::Module { at, site } => {
-                let context = Context::new(self.clone(), at, site, inputs);
-                match (self.shared.modules[at].start)(&context)? {
-                    None => context.finish().map(Progress::Done),
-                    Some(second) => Ok(between_phases(context, second)),
-                }
-            }
-            Work::Copy { from, to, ways } => {
-                let is_alone = self.plan().slots[task.inputs[0]].readers.len() == 1;
-                self.copy(&inputs[0], is_alone, from, to, ways)
-            }
-            Work::Await { form, ways } => await_product(inputs.remove(0), form, ways),
-        }
-    }
-
-    /// A copy leaves its source's queue to any other consumer.
-    fn copy(
-        &self,
-        source: &AnyProduct,
-        is_alone: bool,
-        from: Form,
-        to: Place,
-        ways: Ways,
-    ) -> Result<Progress> {
-        let site = Site::for_copies_to(to);
-        let handed_over = is_alone.then(|| source.take_queue(site)).flatten();
-        let queue = handed_over.map_or_else(|| self.borrow_queue(site), Ok)?;
-        let copier = if from == Form::Host { ways.from_host } else { ways.from_device };
-        let mut copy = copier(source, &queue, to.kind)?;
-        copy.origin = Origin::new(site, &queue);
-        Ok(Progress::Done(vec![copy]))
+        if has_failed { Ok(Progress::Done(Vec::new())) } else { work::begin(self, task, inputs) }
     }
 
     /// Hands on the task's products, which after a failure are none. Returns a task
@@ -234,50 +193,6 @@ impl Flight {
         };
         if fence.poll() { finish(self) } else { self.after(fence, finish) }
     }
-}
-
-fn between_phases(context: Context, second: SecondPhase) -> Progress {
-    let end = context.queue_in_use().map(|queue| queue.timeline().end()).unwrap_or_default();
-    end.mark();
-    let rest = Box::new({
-        let end = end.clone();
-        move || {
-            end.wait()?;
-            let failure = context.queue_in_use().and_then(|queue| queue.timeline().take_failure());
-            failure.map_or(Ok(()), Err)?;
-            second(&context)?;
-            context.finish().map(Progress::Done)
-        }
-    });
-    Progress::Waits(end, rest)
-}
-
-fn await_product(product: AnyProduct, form: Form, ways: Ways) -> Result<Progress> {
-    let owners = (ways.owners)(&product)?;
-    let mut written = product.origin.as_ref().map(|origin| origin.done.clone()).unwrap_or_default();
-    owners.iter().for_each(|owner| written.merge(&owner.tracker.lock().written));
-    written.mark();
-    let fence = written.clone();
-    let rest = move || {
-        written.wait()?;
-        for owner in &owners {
-            let failure = owner.tracker.lock().failure();
-            if let Some(number) = failure {
-                return Err(failure::report(number));
-            } else if form == Form::Host && !owner.place.on_host() {
-                let text = format!(
-                    "{:?} is in {}, which is not its module's; make it with the context's queue",
-                    owner.label, owner.place
-                );
-                return Err(Error::new(ErrorKind::WrongDevice, text));
-            }
-        }
-        // SAFETY: both conditions were just checked. An object is in one place with
-        // all that it owns, and its tracker stands for that too.
-        let ready = if form == Form::Host { unsafe { (ways.view)(&product) }? } else { product };
-        Ok(Progress::Done(vec![ready]))
-    };
-    Ok(Progress::Waits(fence, Box::new(rest)))
 }
 
 /// Turns a panic in the user's code into an error.

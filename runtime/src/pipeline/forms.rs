@@ -55,6 +55,8 @@ pub(super) struct Ways {
     pub from_host: Copier,
     /// Copies a device form likewise.
     pub from_device: Copier,
+    /// Copies a device form to a host form.
+    pub to_host: fn(&AnyProduct, &Queue) -> Result<AnyProduct>,
     /// The memory whose trackers stand for a device form.
     pub owners: fn(&AnyProduct) -> Result<Vec<Owner>>,
     /// See [`view`].
@@ -77,6 +79,7 @@ impl Type {
         let ways = Ways {
             from_host: copy::<T::In<Host>, T>,
             from_device: copy::<T::In<Device>, T>,
+            to_host: to_host::<T>,
             owners: owners::<T>,
             view: view::<T>,
         };
@@ -101,6 +104,11 @@ fn copy<From: Portable + Send + Sync + 'static, T: Transferable>(
     Ok(AnyProduct::new::<T::In<Device>>(same(copy)))
 }
 
+fn to_host<T: Transferable>(product: &AnyProduct, queue: &Queue) -> Result<AnyProduct> {
+    let copy = product.typed::<T::In<Device>>()?.deep_copy::<Host>(queue)?;
+    Ok(AnyProduct::new::<T::In<Host>>(same(copy)))
+}
+
 fn owners<T: Transferable>(product: &AnyProduct) -> Result<Vec<Owner>> {
     let mut owners = Vec::new();
     lower(&*product.typed::<T::In<Device>>()?, |handle| {
@@ -115,13 +123,14 @@ fn owners<T: Transferable>(product: &AnyProduct) -> Result<Vec<Owner>> {
 /// The host form of a device form, in the same memory.
 ///
 /// # Safety
-/// The host can address all of that memory, and every write to it has ended well.
+/// The host can address all of that memory, it has no atomics, and every write to it
+/// has ended well.
 unsafe fn view<T: Transferable>(product: &AnyProduct) -> Result<AnyProduct> {
     let mut share = |handle: Handle<'_>| {
         (handle.ptr, handle.owner.expect("a device form owns its memory").clone())
     };
     // SAFETY: the duplicate is surrendered, not dropped. The host may read it, and
-    // it never changes but through atomics, because products are only shared.
+    // it never changes, because products are only shared.
     let view = unsafe { product.typed::<T::In<Device>>()?.convert::<Host>(&mut share) };
     Ok(AnyProduct::ended_by::<T::In<Host>>(same(view), surrender))
 }

@@ -47,6 +47,7 @@ mod plan;
 mod ports;
 mod product;
 mod queues;
+mod work;
 
 pub use builder::Builder;
 pub use context::Context;

@@ -211,7 +211,9 @@ impl Queue {
         let _zero = trace::zero(self, to.owner, to.bytes);
         // SAFETY: by this function's contract.
         unsafe {
-            if to.bytes <= ZEROS.len() {
+            if self.timeline().recorder.get().is_some() {
+                return self.record_copy(to, None);
+            } else if to.bytes <= ZEROS.len() {
                 return self.write(to, ZEROS.as_ptr(), access, Uses::default());
             } else if to.is_host() {
                 self.copier().set(to.ptr, 0, to.bytes);

@@ -3,10 +3,11 @@
 
 use crate::{asynchronously, placements, source, sum};
 use polykern::alloc::{Allocator, AnyAllocator, Block, Request};
+use polykern::atomic::{AtomicU32, Ordering::Relaxed};
 use polykern::pipeline::{Builder, Context, Module, Pipeline, Placement, Ports};
 use polykern::prelude::*;
 use polykern::{Result, SpaceKind};
-use polykern_tests::{Counted, Ledger, Plain, Valued, gpu, values};
+use polykern_tests::{Plain, Valued, gpu, values};
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Default)]
@@ -173,22 +174,48 @@ fn objects_cross_between_any_placements() -> Result<()> {
     Ok(())
 }
 
+static DROPS: AtomicU32 = AtomicU32::new(0);
+
+#[memory_space]
+struct Noisy<S: Space = Device>(Buffer<u32, S>);
+
+impl<S: Space> Drop for Noisy<S> {
+    fn drop(&mut self) {
+        DROPS.fetch_add(1, Relaxed);
+    }
+}
+
 #[test]
-fn a_host_form_in_the_same_memory_has_no_drop_of_its_own() -> Result<()> {
-    let queue = Queue::serial()?;
-    let ledger = Ledger::new(&queue, 1)?;
-    let mut builder = Pipeline::<()>::builder("input");
+fn a_host_form_in_the_same_memory_keeps_that_and_has_no_drop_of_its_own() -> Result<()> {
+    let mut builder = Pipeline::<u32>::builder("input");
     builder.add("make", Backend::Serial, |ports| {
-        let (output, ledger) = (ports.put::<DeviceBox<dyn Valued>>("object"), ledger.clone());
+        let (input, output) = (ports.get::<u32>("input"), ports.put::<Noisy>("noisy"));
         move |context: &Context| {
-            let object = Counted { number: 0, ledger: ledger.clone() };
-            context.put(output, context.queue()?.copy_to_device("object", object)?)
+            context.put(output, Noisy(context.queue()?.filled("x", 1, *context.get(input)?)?))
         }
     });
-    let object = builder.output::<DeviceBox<dyn Valued, Host>>("object");
-    let object = builder.build()?.run([()]).next().unwrap()?.get(object)?;
-    assert_eq!((object.value(), Ledger::read(&queue, &ledger)?.0[0]), (0, 0));
-    drop(object);
-    assert_eq!(Ledger::read(&queue, &ledger)?.0, [1]);
+    let noisy = builder.output::<Noisy<Host>>("noisy");
+    let pipeline = builder.build()?;
+    let kept = pipeline.run(0..20).map(|event| event?.get(noisy)).collect::<Result<Vec<_>>>()?;
+    assert!(kept.iter().map(|noisy| noisy.0[0]).eq(0..20));
+    drop(kept);
+    assert_eq!(DROPS.load(Relaxed), 20);
+    Ok(())
+}
+
+#[test]
+fn the_host_form_of_atomics_is_a_copy_of_its_own() -> Result<()> {
+    let mut builder = Pipeline::<()>::builder("input");
+    builder.add("make", asynchronously(), |ports| {
+        let output = ports.put::<Buffer<AtomicU32>>("count");
+        move |context: &Context| context.put(output, context.queue()?.zeros("count", 1)?)
+    });
+    let on_host = builder.output::<Buffer<AtomicU32, Host>>("count");
+    let on_device = builder.output::<Buffer<AtomicU32>>("count");
+    let (event, queue) = (builder.build()?.run([()]).next().unwrap()?, Queue::from_env()?);
+    let count = event.get(on_device)?;
+    queue.for_each("count", 3, &count, |_, count| _ = count[0].fetch_add(1, Relaxed))?;
+    assert_eq!(queue.download(&*count)?[0].load(Relaxed), 3);
+    assert_eq!(event.get(on_host)?[0].load(Relaxed), 0);
     Ok(())
 }

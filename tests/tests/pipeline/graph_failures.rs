@@ -118,3 +118,18 @@ fn a_failure_elsewhere_leaves_a_graph_alone() -> Result<()> {
     assert_eq!(queue.download(&x)?, [100]);
     queue.synchronize()
 }
+
+#[test]
+fn temporaries_are_skipped_after_a_panic_and_recover() {
+    on_every_queue(|queue| {
+        let mut x = queue.upload("x", &[13])?;
+        let graph = queue.record(|queue| {
+            let mut copy = queue.zeros::<u32>("copy", 1)?;
+            accumulate(queue, 1, &x, &mut copy)?;
+            queue.for_each("check", 1, &copy, |_, copy| assert!(copy[0] == 5))
+        })?;
+        assert_mentions(&failure(queue, graph.replay(&x)), &["unlucky"]);
+        queue.upload_into(&mut x, &[5])?;
+        (0..2).try_for_each(|_| graph.replay(&x))
+    });
+}

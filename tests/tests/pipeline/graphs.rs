@@ -1,7 +1,10 @@
 use crate::{accumulate, add, add_slowly};
+use polykern::pattern::{Max, Scan, Sum};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
-use polykern_tests::{Counted, Ledger, Plain, Valued, assert_mentions, on_every_queue, values};
+use polykern_tests::{
+    Counted, Dice, Ledger, Plain, Valued, assert_mentions, on_every_queue, values,
+};
 
 #[test]
 fn recording_runs_nothing_and_each_replay_runs_everything_in_order() {
@@ -180,8 +183,10 @@ fn other_work_is_refused_and_loses_nothing() {
         let mut escaped = None;
         let graph = queue.record(|queue| {
             escaped = Some(queue.clone());
-            let refusals: [Result<()>; 8] = [
-                queue.filled("new", 2, 1u32).map(drop),
+            let refusals: [Result<()>; 10] = [
+                queue.upload("new", &[1u32]).map(drop),
+                queue.zeros_in::<u32, Host>("new", 1).map(drop),
+                DeviceBox::<Plain>::new(queue, "new", Plain(1)).map(drop),
                 queue.upload_into(&mut x, &[5, 6]),
                 queue.download(&x).map(drop),
                 queue.download_async(&x).wait().map(drop),
@@ -200,6 +205,92 @@ fn other_work_is_refused_and_loses_nothing() {
         assert_eq!(late.kind(), ErrorKind::InvalidArgument);
         assert_eq!((queue.download(&x)?, &*host), (vec![1, 2], &[3, 4][..]));
         assert_eq!(objects.download::<Plain>(queue, 0)?, Plain(4));
+        Ok(())
+    });
+}
+
+#[test]
+fn patterns_and_teams_are_recorded_with_their_temporaries() {
+    on_every_queue(|queue| {
+        const LEN: usize = 20_000;
+        let (mut keys, mut total) = (queue.zeros::<u32>("keys", LEN)?, queue.zeros("total", 1)?);
+        let (mut sums, mut peak) =
+            (queue.zeros::<u32>("sums", LEN)?, queue.zeros::<u32>("peak", 1)?);
+        let graph = queue.record(|queue| {
+            queue.sort(&mut keys)?;
+            let mut shifted = queue.zeros::<u32>("shifted", LEN)?;
+            queue.for_each("shift", LEN, (each(&keys), each(&mut shifted)), |_, (key, out)| {
+                *out += key + 1;
+            })?;
+            queue.scan(Scan::Inclusive, &mut sums, &shifted, Sum)?;
+            queue.copy(&mut total, queue.sum(&shifted)?.as_buffer())?;
+            let arguments = (&shifted, each(&mut peak));
+            queue.for_each_team("peak", League::new(1), arguments, |team, _, (all, mut out)| {
+                let peak = team.reduce(0..all.len(), Max, |k| all[k]);
+                team.single(&mut out, |out| *out = peak);
+            })
+        })?;
+        let mut dice = Dice(1);
+        for _ in 0..2 {
+            let mut values = Vec::from_iter((0..LEN).map(|_| dice.below(1000) as u32));
+            queue.upload_into(&mut keys, &values)?;
+            graph.replay((&mut keys, &mut total, &mut sums, &mut peak))?;
+            values.sort();
+            let mut sum = 0;
+            let expected = Vec::from_iter(values.iter().map(|key| {
+                sum += key + 1;
+                sum
+            }));
+            assert!(queue.download(&keys)? == values && queue.download(&sums)? == expected);
+            assert_eq!(queue.download(&total)?, [sum]);
+            assert_eq!(queue.download(&peak)?, [values[LEN - 1] + 1]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_temporary_cannot_leave_its_recording() {
+    on_every_queue(|queue| {
+        let mut escaped = None;
+        let recorded = queue.record(|recording| {
+            let ones = escaped.insert(recording.filled("ones", 2, 1u32)?);
+            assert_mentions(&queue.download(ones).unwrap_err(), &["\"ones\" was made while"]);
+            Ok(())
+        });
+        assert_mentions(&recorded.unwrap_err(), &["\"ones\" was made while", "`copy`"]);
+        let escaped = escaped.unwrap();
+        assert!(queue.clear_poison(&escaped).is_err() && queue.download(&escaped).is_err());
+        Ok(())
+    });
+}
+
+#[test]
+fn registered_memory_is_replayed_only_while_it_is_lent_whole() {
+    on_every_queue(|queue| {
+        let mut values = [1u32, 2];
+        let graph = queue.with_registered_mut("values", &mut values, |mut all| {
+            let graph = queue.record(|queue| add(queue, 2, 10, &mut all))?;
+            assert_mentions(&graph.replay(&mut all.slice_mut(1..)?).unwrap_err(), &["\"values\""]);
+            graph.replay(&mut all).map(|()| graph)
+        })?;
+        assert_mentions(&graph.replay(()).unwrap_err(), &["no longer registered"]);
+        assert_eq!(values, [11, 12]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_host_uses_shared_memory_between_replays() {
+    on_every_queue(|queue| {
+        let mut x = queue.zeros_in::<u32, Managed>("x", 1)?;
+        let graph = queue.record(|queue| add_slowly(queue, 1, 1, &mut x))?;
+        graph.replay(&mut x)?;
+        queue.on_host_mut(&mut x)?[0] *= 10;
+        graph.replay(&mut x)?;
+        let guard = queue.on_host(&x)?;
+        assert_mentions(&graph.replay(&x).unwrap_err(), &["writes \"x\""]);
+        assert_eq!(guard[..], [11]);
         Ok(())
     });
 }
