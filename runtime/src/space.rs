@@ -13,7 +13,7 @@ pub trait Space: sealed::Space + Send + Sync + Sized {}
 /// and every space from inside a kernel. Bound an `impl` by this to serve both.
 #[diagnostic::on_unimplemented(
     message = "this code cannot read memory in `{Self}`",
-    note = "on the host, get a copy first, with `queue.download(..)` or `deep_copy::<Host>(..)`",
+    note = "on the host, use `queue.download(..)` or `queue.mirror(..)`; for `Pinned` and `Managed`, `queue.on_host(..)`",
     note = "in a method that kernels call, write `impl<S: Readable>`"
 )]
 pub trait Readable: Space {}
