@@ -2,6 +2,7 @@
 
 mod info;
 mod poison;
+mod snapshot;
 mod transfer;
 
 pub use info::DeviceInfo;

@@ -94,7 +94,11 @@ impl Queue {
         let _copy = trace::copy(self, None, Some(from.owner), from.bytes);
         if from.is_host() {
             // SAFETY: by this function's contract.
-            unsafe { self.copier().copy(to, from.ptr, from.bytes) };
+            unsafe {
+                let snapshot = from.snapshot();
+                let start = snapshot.as_ref().map_or(from.ptr, Scratch::ptr);
+                self.copier().copy(to, start, from.bytes);
+            }
             return Ok(());
         }
         let _wait = trace::wait(Some(self.timeline()), &from.owner.label);
@@ -168,7 +172,9 @@ impl Queue {
         // SAFETY: by this function's contract.
         unsafe {
             if from.is_host() {
-                return self.write(to, from.ptr, access, Uses::default());
+                let snapshot = from.snapshot();
+                let from = snapshot.as_ref().map_or(from.ptr, Scratch::ptr);
+                return self.write(to, from, access, Uses::default());
             } else if to.is_host() {
                 return self.read(to.ptr, from);
             }

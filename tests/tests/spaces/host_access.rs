@@ -187,3 +187,23 @@ fn atomics_that_would_be_copied_are_refused() -> Result<()> {
     assert_mentions(&queue.on_host(&value).expect_err("a copy"), &["has atomics", "DeviceBox"]);
     Ok(())
 }
+
+#[test]
+fn host_atomics_are_copied_whole_while_another_thread_changes_them() -> Result<()> {
+    use std::sync::atomic::AtomicU8;
+    let queue = Queue::from_env()?;
+    let copy = queue.zeros_in::<AtomicU8, Host>("copy", 32)?;
+    copy.iter().zip(0..).for_each(|(to, from)| to.store(from, Relaxed));
+    let part = queue.download(&copy.slice(1..31)?)?;
+    assert!(part.into_iter().map(AtomicU8::into_inner).eq(1..31));
+
+    let words = queue.zeros_in::<AtomicU64, Host>("words", 64)?;
+    std::thread::scope(|scope| {
+        scope.spawn(|| (0..100_000).for_each(|i| _ = words[i % 64].fetch_xor(u64::MAX, Relaxed)));
+        for _ in 0..100 {
+            let seen = queue.download(&words.deep_copy::<Device>(&queue)?)?;
+            assert!(seen.into_iter().all(|word| matches!(word.into_inner(), 0 | u64::MAX)));
+        }
+        Ok(())
+    })
+}
