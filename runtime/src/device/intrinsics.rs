@@ -58,6 +58,9 @@ device_intrinsics! {
     fn ballot(mask: u32, value: u32) -> u32;
     /// The lanes in `mask` with the caller's `value`: `match.any.sync`.
     fn match_any(mask: u32, value: u32) -> u32;
+    /// The lanes of a whole warp whose `value` has the caller's low byte. Its eight
+    /// votes are quicker than [`match_any`] over many different values.
+    fn match_byte(value: u32) -> u32;
     /// The block's dynamic shared memory, aligned to 16 bytes.
     fn shared_memory() -> *mut u8;
     /// A relaxed atomic addition that flushes subnormal numbers: `atom.add.f32`.

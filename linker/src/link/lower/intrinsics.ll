@@ -90,6 +90,23 @@ define linkonce_odr i32 @__polykern_match_any(i32 %mask, i32 %value) convergent 
   ret i32 %lanes
 }
 
+; In this form the driver's compiler makes all eight predicates with one instruction.
+define linkonce_odr i32 @__polykern_match_byte(i32 %value) convergent {
+  %lanes = call i32 asm sideeffect
+    "{ .reg .pred p; .reg .b32 t, m; mov.b32 m, -1;
+     and.b32 t, $1, 1; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     and.b32 t, $1, 2; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     and.b32 t, $1, 4; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     and.b32 t, $1, 8; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     and.b32 t, $1, 16; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     and.b32 t, $1, 32; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     and.b32 t, $1, 64; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     and.b32 t, $1, 128; setp.ne.u32 p, t, 0; vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 m, m, t;
+     mov.b32 $0, m; }",
+    "=r,r"(i32 %value) convergent nounwind
+  ret i32 %lanes
+}
+
 @polykern_shared = external addrspace(3) global [0 x i8], align 16
 
 define linkonce_odr ptr @__polykern_shared_memory() {
