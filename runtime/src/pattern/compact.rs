@@ -11,6 +11,7 @@ use crate::device::intrinsics::{ballot, block_count, block_index};
 use crate::launch::{Kernel, Shape};
 use crate::order::Access;
 use crate::{DeviceValue, Extent, KernelSpace, Queue, Region, RegionMut, Result};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
 
@@ -108,24 +109,26 @@ unsafe impl<T: Copy + 'static, S: Source<Value = Option<T>>> Kernel for Compact<
         unsafe {
             let ((warp, lane), block) = (warp::place(), block_index());
             let start = (block as usize * THREADS + warp * LANES) * rows::<T>();
-            let mut values = [None; MAX_ROWS];
-            let values = &mut values[..rows::<T>()];
-            for (row, value) in values.iter_mut().enumerate() {
+            // A bit for each row says whether this lane keeps its value.
+            let (mut values, mut keeps) = ([MaybeUninit::uninit(); MAX_ROWS], 0);
+            for (row, value) in values[..rows::<T>()].iter_mut().enumerate() {
                 let position = start + row * LANES + lane;
-                if position < self.len {
-                    *value = self.source.get::<true>(position).flatten();
+                if position < self.len
+                    && let Some(Some(kept)) = self.source.get::<true>(position)
+                {
+                    (*value, keeps) = (MaybeUninit::new(kept), keeps | 1u32 << row);
                 }
             }
-            let keepers = |value: &Option<T>| ballot(ALL_LANES, value.is_some().into());
-            let mut kept = 0;
-            for value in &*values {
-                kept += keepers(value).count_ones() as usize;
+            let mut kept = keeps.count_ones();
+            for level in 0..5 {
+                kept += warp::exchange(kept, 1 << level);
             }
-            let (mut place, after) = self.ledger.prefixes(&Sum, kept, warp::shared());
-            for value in &*values {
-                let keepers = keepers(value);
-                if let Some(value) = *value {
-                    self.put(place + (keepers & ((1 << lane) - 1)).count_ones() as usize, value);
+            let (mut place, after) = self.ledger.prefixes(&Sum, kept as usize, warp::shared());
+            for (row, value) in values[..rows::<T>()].iter().enumerate() {
+                let keepers = ballot(ALL_LANES, keeps & 1 << row);
+                if keepers & 1 << lane != 0 {
+                    let earlier = (keepers & !(ALL_LANES << lane)).count_ones();
+                    self.put(place + earlier as usize, value.assume_init());
                 }
                 place += keepers.count_ones() as usize;
             }

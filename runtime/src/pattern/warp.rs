@@ -17,11 +17,25 @@ pub(super) const ALL_LANES: u32 = u32::MAX;
 const PAUSE_NANOSECONDS: u32 = 100;
 
 /// This thread's warp in its block, and its lane in that.
+///
+/// Ask again after a shuffle. The host's optimiser copies a shuffle into both arms of
+/// a test that is made before and after it, which is slow, but it cannot see that two
+/// calls of this agree.
 #[inline(always)]
 pub(super) unsafe fn place() -> (usize, usize) {
     // SAFETY: by this module's contract.
     let thread = unsafe { gpu::thread_index() } as usize;
     (thread / LANES, thread % LANES)
+}
+
+/// Calls `body` for `0..rows`, at most 16, in straight code. Only arrays whose indices
+/// are all constants stay in registers.
+#[inline(always)]
+pub(super) fn unrolled(rows: usize, mut body: impl FnMut(usize)) {
+    macro_rules! calls {
+        ($($row:literal)*) => {$(if rows > $row { body($row) })*};
+    }
+    calls!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 }
 
 #[inline(always)]
@@ -138,12 +152,12 @@ pub(super) unsafe fn halves<T: Copy>(own: T, bit: usize) -> (T, T) {
 }
 
 /// The total of the first `count` lanes' values, in each of the first `most` lanes.
-/// That is a power of two, and no less than `count`.
+/// That is a power of two; no later lane counts.
 #[inline(always)]
 pub(super) unsafe fn total<T: Copy>(
     reducer: &impl Reducer<T>,
     mut value: T,
-    count: usize,
+    count: u32,
     most: usize,
 ) -> T {
     for level in 0..most.ilog2() {
@@ -151,7 +165,8 @@ pub(super) unsafe fn total<T: Copy>(
         // SAFETY: by this module's contract.
         let ((earlier, later), (_, lane)) = unsafe { (halves(value, bit), place()) };
         let later_starts = (lane | bit) & !(bit - 1);
-        value = if later_starts < count { reducer.combine(earlier, later) } else { earlier };
+        value =
+            if (later_starts as u32) < count { reducer.combine(earlier, later) } else { earlier };
     }
     value
 }

@@ -7,6 +7,7 @@ use crate::pattern::host::Shares;
 use crate::pattern::source::Source;
 use crate::pattern::warp::{self, LANES};
 use crate::pattern::{Reducer, tree};
+use std::hint::select_unpredictable as select;
 use std::ops::Range;
 use std::ptr::NonNull;
 
@@ -57,11 +58,11 @@ where
                 return self.one_by_one::<true>();
             }
             let ((warp, lane), block) = (warp::place(), block_index() as usize);
-            let in_warp = self.in_block / WARPS;
-            let start = block * self.in_block;
-            let left = self.len - start;
-            let len = left.saturating_sub(warp * in_warp).min(in_warp);
-            let total = self.warp_total(start + warp * in_warp, len);
+            let (start, in_warp) = (block * self.in_block, (self.in_block / WARPS) as u32);
+            let (len, skipped) =
+                ((self.len - start).min(self.in_block) as u32, warp as u32 * in_warp);
+            let own = len.saturating_sub(skipped).min(in_warp);
+            let total = self.warp_total(start + skipped as usize, own);
 
             let totals = warp::shared::<T>();
             if lane == 0 {
@@ -69,7 +70,7 @@ where
             }
             warp::meet(THREADS);
             if warp == 0 {
-                let busy = (left.min(self.in_block) + in_warp - 1) >> in_warp.trailing_zeros();
+                let busy = (len + in_warp - 1) >> in_warp.trailing_zeros();
                 let total = warp::total(&self.reducer, *totals.add(lane % WARPS), busy, WARPS);
                 if lane == 0 {
                     self.to.add(block).write(total);
@@ -136,17 +137,17 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
     /// # Safety
     /// A whole warp calls this, for items that are its own.
     #[inline(always)]
-    unsafe fn warp_total(&self, start: usize, len: usize) -> T {
+    unsafe fn warp_total(&self, start: usize, len: u32) -> T {
         // SAFETY: by this function's contract.
         unsafe {
-            let (rounds, mut kept) = (len.div_ceil(ROUND), self.reducer.identity());
+            let (rounds, mut kept) = (len.div_ceil(ROUND as u32), self.reducer.identity());
             for round in 0..rounds {
-                let (start, left) = (start + round * ROUND, len - round * ROUND);
-                let total = match size_of::<T>() <= 16 && left >= ROUND {
+                let (start, left) = (start + round as usize * ROUND, len - round * ROUND as u32);
+                let total = match size_of::<T>() <= 16 && left >= ROUND as u32 {
                     true => self.whole_round(start),
-                    false => self.row_by_row(start, left.min(ROUND)),
+                    false => self.row_by_row(start, left.min(ROUND as u32)),
                 };
-                if warp::place().1 == round {
+                if warp::place().1 as u32 == round {
                     kept = total;
                 }
             }
@@ -154,8 +155,7 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
         }
     }
 
-    /// The total of a round, in every lane. Two lanes that combine a pair of rows
-    /// take one row each, so the rows share their shuffles.
+    /// The total of a round, in every lane.
     ///
     /// # Safety
     /// As for [`Self::warp_total`].
@@ -168,15 +168,10 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
             for (row, value) in rows.iter_mut().enumerate() {
                 *value = self.get::<true>(start + row * LANES + lane);
             }
-            let fold = |even: T, odd: T, bit: usize| {
-                let takes_even = lane & bit == 0;
-                let other = warp::exchange(if takes_even { odd } else { even }, bit);
-                let (earlier, later) = if takes_even { (even, other) } else { (other, odd) };
-                self.reducer.combine(earlier, later)
-            };
             let [a, b, c, d, e, f, g, h] = rows;
-            let [a, b, c, d] = [fold(a, b, 1), fold(c, d, 1), fold(e, f, 1), fold(g, h, 1)];
-            let mut total = fold(fold(a, b, 2), fold(c, d, 2), 4);
+            let [a, b, c, d] = self.share_out([a, c, e, g], [b, d, f, h], 1);
+            let [a, b] = self.share_out([a, c], [b, d], 2);
+            let [mut total] = self.share_out([a], [b], 4);
             // A lane's low bits now name a row, and its high bits a quarter of that.
             for level in 0..5 {
                 let (earlier, later) = warp::halves(total, 1 << ((level + 3) % 5));
@@ -186,24 +181,44 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
         }
     }
 
+    /// One level of the trees of several rows. Of two lanes that differ in `bit`, the
+    /// first goes on with the `even` rows and the second with the `odd` ones, so two
+    /// rows need only one shuffle. All pass at once, or their loads would not overlap.
+    ///
+    /// # Safety
+    /// A whole warp calls this.
+    #[inline(always)]
+    unsafe fn share_out<const N: usize>(&self, even: [T; N], odd: [T; N], bit: usize) -> [T; N] {
+        // SAFETY: by this function's contract.
+        unsafe {
+            let (mut rows, is_first) = (even, warp::place().1 & bit == 0);
+            warp::unrolled(N, |row| rows[row] = select(is_first, odd[row], even[row]));
+            let (other, is_first) = (warp::exchange(rows, bit), warp::place().1 & bit == 0);
+            warp::unrolled(N, |row| {
+                let earlier = select(is_first, even[row], other[row]);
+                rows[row] = self.reducer.combine(earlier, select(is_first, other[row], odd[row]));
+            });
+            rows
+        }
+    }
+
     /// The total of at most a round, in every lane.
     ///
     /// # Safety
     /// As for [`Self::warp_total`].
     #[inline(always)]
-    unsafe fn row_by_row(&self, start: usize, len: usize) -> T {
+    unsafe fn row_by_row(&self, start: usize, len: u32) -> T {
         // SAFETY: by this function's contract.
         unsafe {
-            let (_, lane) = warp::place();
-            let (rows, mut kept) = (len.div_ceil(LANES), self.reducer.identity());
+            let (rows, mut kept) = (len.div_ceil(LANES as u32), self.reducer.identity());
             for row in 0..rows {
-                let left = len - row * LANES;
-                let value = match lane < left {
-                    true => self.get::<true>(start + row * LANES + lane),
+                let (left, (_, lane)) = (len - row * LANES as u32, warp::place());
+                let value = match (lane as u32) < left {
+                    true => self.get::<true>(start + row as usize * LANES + lane),
                     false => self.reducer.identity(),
                 };
-                let total = warp::total(&self.reducer, value, left.min(LANES), LANES);
-                if lane == row {
+                let total = warp::total(&self.reducer, value, left, LANES);
+                if warp::place().1 as u32 == row {
                     kept = total;
                 }
             }

@@ -3,7 +3,9 @@
 
 mod count;
 mod key;
+mod ledger;
 mod pass;
+mod tile;
 
 pub use key::SortKey;
 
@@ -15,6 +17,7 @@ use count::Count;
 use key::DIGITS;
 use pass::{Pairs, Pass};
 use std::ptr::NonNull;
+use tile::Tile;
 
 const NAME: &str = "polykern::sort";
 
@@ -89,7 +92,7 @@ impl Queue {
             return Ok(());
         }
         let passes = size_of::<K>();
-        let blocks = blocks(len, Pass::<K, V>::TILE).map_err(in_kernel(NAME))?;
+        let blocks = blocks(len, Tile::<K, V>::LEN).map_err(in_kernel(NAME))?;
         // SAFETY: the first pass overwrites the spare copy. Each launch records the
         // sides and the counts that it uses, and has the shape that it asks for.
         unsafe {
@@ -118,7 +121,7 @@ impl Queue {
                 to.record(&mut uses, to.target);
                 let ledger = look_back::lend(&ledger, &mut uses);
                 let kernel = Pass { from: from.pairs, to: to.pairs, len, number, ledger };
-                submit(self, NAME, &kernel, Pass::<K, V>::shape(blocks), uses)?;
+                submit(self, NAME, &kernel, Tile::<K, V>::shape(blocks), uses)?;
                 (from, to) = (to, from);
             }
         }
