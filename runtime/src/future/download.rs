@@ -54,6 +54,7 @@ impl Queue {
         let place = whole.owner.place;
         let is_idle = || place.gpu.is_none() && whole.owner.tracker.lock().written.has_passed();
         if place.kind == SpaceKind::Host || is_idle() {
+            let _is_no_wait = crate::trace::queues_wait();
             return self.download(from).map(State::Arrived);
         }
         let carrier =

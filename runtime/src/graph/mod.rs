@@ -71,9 +71,11 @@ impl Queue {
         let session = recording.timeline().recorder.get_or_init(|| Recorder::new(self)).session();
         launches(&recording)?;
         let Recording { steps, mut uses, temporaries, .. } = session.finish()?;
-        // A replay writes them before it reads them, whatever the last one left. A
-        // GPU's steps learn of a failure from the graph, and a CPU's from their data.
-        let access = if self.backend().is_gpu() { Access::Maintain } else { Access::Write };
+        // The debug switches must see each launch.
+        let is_list = !self.backend().is_gpu() || steps.is_empty() || self.timeline().probed;
+        // A replay writes them before it reads them, whatever the last one left. Nodes
+        // learn of a failure from their graph, and a list's steps from their data.
+        let access = if is_list { Access::Write } else { Access::Maintain };
         let mut scratch = Vec::new();
         for temporary in &temporaries {
             temporary.tracker.lock().reset_status(None);
@@ -81,7 +83,7 @@ impl Queue {
             scratch.push(Arc::downgrade(temporary));
         }
         let executable = match &self.timeline().engine {
-            Engine::Cuda(stream) if !steps.is_empty() && !self.timeline().probed => {
+            Engine::Cuda(stream) if !is_list => {
                 let mut spilled = Vec::new();
                 for step in &steps {
                     spilled.push(self.spill(step, &mut uses)?);

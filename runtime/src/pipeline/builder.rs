@@ -25,9 +25,10 @@ pub struct Builder<I> {
 }
 
 impl<I: Send + Sync + 'static> Builder<I> {
+    #[track_caller]
     pub(super) fn new(input: &str) -> Self {
         let declared = Declarations {
-            input: Port { product: input.into(), ty: Type::of_value::<I>() },
+            input: Port::new(input, Type::of_value::<I>()),
             constants: Vec::new(),
             modules: Vec::new(),
             outputs: Ports::new(),
@@ -37,6 +38,7 @@ impl<I: Send + Sync + 'static> Builder<I> {
     }
 
     /// Adds the module that `declare` returns, once it has declared its products.
+    #[track_caller]
     pub fn add<M: Module>(
         &mut self,
         name: &str,
@@ -47,6 +49,7 @@ impl<I: Send + Sync + 'static> Builder<I> {
     }
 
     /// As [`add`](Self::add), for a module of two phases.
+    #[track_caller]
     pub fn add_two_phase<M: TwoPhase>(
         &mut self,
         name: &str,
@@ -56,6 +59,7 @@ impl<I: Send + Sync + 'static> Builder<I> {
         self.push(name, placement.into(), |ports| module::two_phases(declare(ports)))
     }
 
+    #[track_caller]
     fn push(
         &mut self,
         name: &str,
@@ -63,15 +67,16 @@ impl<I: Send + Sync + 'static> Builder<I> {
         declare: impl FnOnce(&mut Ports) -> FirstPhase,
     ) -> &mut Self {
         let mut ports = Ports::new();
-        let start = declare(&mut ports);
-        self.declared.modules.push(Entry { name: name.into(), placement, ports, start });
+        let (start, line) = (declare(&mut ports), std::panic::Location::caller());
+        self.declared.modules.push(Entry { name: name.into(), placement, ports, start, line });
         self
     }
 
     /// Adds data that is the same in every event, and that modules get like any
     /// product. [`build`](Self::build) sends it once to each memory that needs it.
+    #[track_caller]
     pub fn constant<T: Transferable + LivesIn<Host>>(&mut self, name: &str, value: T) -> &mut Self {
-        let port = Port { product: name.into(), ty: Type::of::<T>() };
+        let port = Port::new(name, Type::of::<T>());
         self.declared.constants.push((port, AnyProduct::new(value)));
         self
     }
@@ -79,11 +84,13 @@ impl<I: Send + Sync + 'static> Builder<I> {
     /// Keeps a product for the [`Event`](super::Event), as [`Ports::get`] would for
     /// a module placed with its producer. The others are dropped after their last
     /// consumer.
+    #[track_caller]
     pub fn output<T: Transferable>(&mut self, product: &str) -> Get<T> {
         self.declared.outputs.get(product)
     }
 
     /// As [`output`](Self::output), for a value of any type, which stays on the host.
+    #[track_caller]
     pub fn output_value<T: Send + Sync + 'static>(&mut self, product: &str) -> Get<T> {
         self.declared.outputs.get_value(product)
     }

@@ -75,7 +75,7 @@ impl Checker<'_> {
         }
     }
 
-    fn form(&mut self, who: &str, Port { product, ty }: &Port) {
+    fn form(&mut self, who: &str, Port { product, ty, .. }: &Port) {
         if ty.form.is_none() {
             self.mistakes.push(format!(
                 "{who} declares {product:?} as a `{}`; name the type in `Device` or `Host`, and \
@@ -94,7 +94,7 @@ impl Checker<'_> {
         });
         for (producer, port) in [(Producer::Input, input)].into_iter().chain(constants).chain(puts)
         {
-            let (who, Port { product, ty }) = (self.name(producer), port);
+            let (who, Port { product, ty, .. }) = (self.name(producer), port);
             self.form(&who, port);
             if let Some(first) = self.catalogue.get(product.as_str()) {
                 let first = self.name(first.producer);
@@ -109,7 +109,7 @@ impl Checker<'_> {
         let Declarations { modules, outputs, .. } = self.declared;
         let modules = modules.iter().map(|it| (format!("module {:?}", it.name), &it.ports));
         for (who, ports) in modules.chain([("the output".into(), outputs)]) {
-            for port @ Port { product, ty } in &ports.gets {
+            for port @ Port { product, ty, .. } in &ports.gets {
                 self.form(&who, port);
                 let Some(listing) = self.catalogue.get_mut(product.as_str()) else {
                     let known = Vec::from_iter(self.catalogue.keys());

@@ -3,7 +3,7 @@
 
 use super::Shared;
 use super::events::{Event, Landing};
-use super::plan::{INPUT, Plan};
+use super::plan::{INPUT, Plan, Work};
 use super::product::AnyProduct;
 use super::queues::Site;
 use super::work::{self, Progress};
@@ -77,7 +77,7 @@ impl Flight {
 
     fn spawn(self: &Arc<Self>, task: usize) {
         let this = self.clone();
-        rayon::spawn(move || this.drive(task, guarded(|| this.begin(task))));
+        rayon::spawn(move || this.drive(task, this.step(task, || this.begin(task))));
     }
 
     /// Calls `then` on rayon once `fence` has passed.
@@ -91,11 +91,11 @@ impl Flight {
         loop {
             let products = match progress {
                 Ok(Progress::Waits(fence, rest)) if fence.poll() => {
-                    progress = guarded(rest);
+                    progress = self.step(task, rest);
                     continue;
                 }
                 Ok(Progress::Waits(fence, rest)) => {
-                    return self.after(fence, move |this| this.drive(task, guarded(rest)));
+                    return self.after(fence, move |this| this.drive(task, this.step(task, rest)));
                 }
                 Ok(Progress::Done(products)) => products,
                 Err(error) => {
@@ -104,8 +104,19 @@ impl Flight {
                 }
             };
             let Some(next) = self.end(task, products) else { return };
-            (task, progress) = (next, guarded(|| self.begin(next)));
+            (task, progress) = (next, self.step(next, || self.begin(next)));
         }
+    }
+
+    /// Runs part of a task, under its name and line in traces.
+    fn step(&self, task: usize, part: impl FnOnce() -> Result<Progress>) -> Result<Progress> {
+        let task = &self.plan().tasks[task];
+        let name = match task.work {
+            Work::Module { at, .. } => Some(&*self.shared.modules[at].name),
+            _ => None,
+        };
+        let _task = crate::trace::task(name, task.line);
+        guarded(part)
     }
 
     fn begin(self: &Arc<Self>, task: usize) -> Result<Progress> {

@@ -1,5 +1,6 @@
 //! What a module's author writes.
 
+use super::ports::Line;
 use super::{Context, Placement, Ports};
 use crate::Result;
 use std::sync::Arc;
@@ -43,6 +44,8 @@ pub(super) struct Entry {
     pub placement: Placement,
     pub ports: Ports,
     pub start: FirstPhase,
+    /// Where it was added.
+    pub line: Line,
 }
 
 pub(super) fn one_phase(module: impl Module) -> FirstPhase {

@@ -3,10 +3,9 @@
 //! A task reads slots and fills slots. Each slot is one product in one state, and
 //! is planned once, so consumers with the same need share the work that meets it.
 
-use super::Placement;
 use super::check::{Catalogue, Declarations, Producer};
 use super::forms::{Form, Ways};
-use super::ports::Port;
+use super::ports::{Line, Port};
 use super::product::AnyProduct;
 use super::queues::{HEAP, Queues, Site};
 use crate::space::Place;
@@ -28,6 +27,8 @@ pub(super) struct Task {
     pub work: Work,
     /// What an error in it is put down to.
     pub title: String,
+    /// The declaration that first needed it.
+    pub line: Line,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
 }
@@ -85,7 +86,6 @@ impl<'a> Planner<'a> {
     }
 
     /// The plan in which each module's back end is replaced as `choose` says.
-    #[track_caller]
     pub(super) fn plan(&mut self, choose: impl Fn(Backend) -> Backend) -> Result<Plan> {
         let Declarations { input, modules, outputs, .. } = self.declared;
         (self.sources, self.copies, self.awaited) = Default::default();
@@ -99,18 +99,24 @@ impl<'a> Planner<'a> {
         let mut sites = Vec::new();
         for (at, entry) in modules.iter().enumerate() {
             let title = format!("module {:?}", entry.name);
-            let mut placement: Placement = entry.placement;
+            let mut placement = entry.placement;
             placement.backend = choose(placement.backend);
             let site = Site::of(placement, partner).map_err(|error| error.context(&title))?;
             let mut slots = Vec::new();
-            for Port { product, ty } in &entry.ports.puts {
+            for Port { product, ty, .. } in &entry.ports.puts {
                 let on_device = ty.form == Some(Form::Device);
                 let (place, writer) = on_device.then_some((site.place, site)).unzip();
                 slots.push(self.slot(Slot { place, writer, ..Slot::default() }));
                 self.sources.insert(product, slots[slots.len() - 1]);
             }
             let work = Work::Module { at, site };
-            self.plan.tasks.push(Task { work, title, inputs: Vec::new(), outputs: slots });
+            self.plan.tasks.push(Task {
+                work,
+                title,
+                line: entry.line,
+                inputs: Vec::new(),
+                outputs: slots,
+            });
             sites.push(site);
         }
         for (at, entry) in modules.iter().enumerate() {
@@ -137,10 +143,10 @@ impl<'a> Planner<'a> {
     }
 
     /// Adds a task that fills `to` from slot `from`.
-    fn derive(&mut self, work: Work, title: String, from: usize, to: Slot) -> usize {
+    fn derive(&mut self, work: Work, title: String, line: Line, from: usize, to: Slot) -> usize {
         let to = self.slot(to);
         self.plan.slots[from].readers.push(self.plan.tasks.len());
-        self.plan.tasks.push(Task { work, title, inputs: vec![from], outputs: vec![to] });
+        self.plan.tasks.push(Task { work, title, line, inputs: vec![from], outputs: vec![to] });
         to
     }
 
@@ -149,7 +155,6 @@ impl<'a> Planner<'a> {
     }
 
     /// The slot with what `port` asks for, ready for a module on `site`.
-    #[track_caller]
     fn supply(&mut self, port: &'a Port, site: Site) -> Result<usize> {
         let (product, on_device) = (port.product.as_str(), port.ty.form == Some(Form::Device));
         if let Producer::Constant(at) = self.catalogue[product].producer {
@@ -168,58 +173,56 @@ impl<'a> Planner<'a> {
             Some(place) if place.on_host() => place,
             Some(place) => Place { kind: SpaceKind::Pinned, ..place },
         };
-        let slot = self.copy(product, source, target);
-        Ok(if on_device {
-            self.ready_for(site, product, slot)
-        } else {
-            self.wait(product, slot, true)
-        })
+        let slot = self.copy(port, source, target);
+        Ok(if on_device { self.ready_for(site, port, slot) } else { self.wait(port, slot, true) })
     }
 
-    fn copy(&mut self, product: &'a str, source: usize, to: Place) -> usize {
-        let place = self.plan.slots[source].place;
+    fn copy(&mut self, port: &'a Port, source: usize, to: Place) -> usize {
+        let (product, place) = (port.product.as_str(), self.plan.slots[source].place);
         if place == Some(to) {
             return source;
         } else if let Some(&slot) = self.copies.get(&(product, to)) {
             return slot;
         }
         let (site, from) = (Site::for_copies_to(to), place.map_or(Form::Host, |_| Form::Device));
-        let source = self.ready_for(site, product, source);
+        let source = self.ready_for(site, port, source);
         let work = Work::Copy { from, to, ways: self.ways(product) };
         let copy = Slot { place: Some(to), writer: Some(site), ..Slot::default() };
-        let slot = self.derive(work, format!("the copy of {product:?} to {to}"), source, copy);
+        let slot =
+            self.derive(work, format!("the copy of {product:?} to {to}"), port.line, source, copy);
         self.copies.insert((product, to), slot);
         slot
     }
 
     /// `slot`, after a wait if work on `site` would otherwise block a thread.
-    fn ready_for(&mut self, site: Site, product: &str, slot: usize) -> usize {
+    fn ready_for(&mut self, site: Site, port: &Port, slot: usize) -> usize {
         match self.plan.slots[slot].writer {
-            Some(writer) if !site.can_follow(writer) => self.wait(product, slot, false),
+            Some(writer) if !site.can_follow(writer) => self.wait(port, slot, false),
             _ => slot,
         }
     }
 
-    fn wait(&mut self, product: &str, source: usize, as_host: bool) -> usize {
+    fn wait(&mut self, port: &Port, source: usize, as_host: bool) -> usize {
         if let Some(&slot) = self.awaited.get(&(source, as_host)) {
             return slot;
         }
+        let product = &port.product;
         let form = if as_host { Form::Host } else { Form::Device };
         let place = self.plan.slots[source].place.filter(|_| !as_host);
         let (work, title) =
             (Work::Await { form, ways: self.ways(product) }, format!("{product:?}"));
-        let slot = self.derive(work, title, source, Slot { place, ..Slot::default() });
+        let slot = self.derive(work, title, port.line, source, Slot { place, ..Slot::default() });
         self.awaited.insert((source, as_host), slot);
         slot
     }
 
     /// A constant's copy in `to`, which has arrived.
-    #[track_caller]
     fn send(&mut self, at: usize, to: Place) -> Result<AnyProduct> {
         if let Some(copy) = self.sent.get(&(at, to)) {
             return Ok(copy.clone());
         }
-        let (Port { product, .. }, value) = &self.declared.constants[at];
+        let (Port { product, line, .. }, value) = &self.declared.constants[at];
+        let _task = crate::trace::task(None, line);
         let site = Site::for_copies_to(to);
         let queue = self.queues.take(site)?;
         let copy = (self.ways(product).from_host)(value, &queue, to.kind)

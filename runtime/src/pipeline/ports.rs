@@ -5,6 +5,7 @@ use super::forms::Type;
 use crate::{Error, Result};
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Where a module declares the products that it gets and puts.
@@ -18,6 +19,17 @@ pub struct Ports {
 pub(super) struct Port {
     pub product: String,
     pub ty: Type,
+    /// Where it was declared, which traces give as the cause of its copies.
+    pub line: Line,
+}
+
+pub(super) type Line = &'static Location<'static>;
+
+impl Port {
+    #[track_caller]
+    pub(super) fn new(product: &str, ty: Type) -> Self {
+        Self { product: product.into(), ty, line: Location::caller() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,21 +54,25 @@ impl Ports {
     /// comes in memory that this module's kernels can use; if it is in
     /// [`Host`](crate::Host), it comes ready to be read. A copy is made only if
     /// that takes one, and is shared by all who need it.
+    #[track_caller]
     pub fn get<T: Transferable>(&mut self, product: &str) -> Get<T> {
         Get(declare(self.id, &mut self.gets, product, Type::of::<T>()), PhantomData)
     }
 
     /// Promises a product, in [`Device`](crate::Device) or [`Host`](crate::Host).
+    #[track_caller]
     pub fn put<T: Transferable>(&mut self, product: &str) -> Put<T> {
         Put(declare(self.id, &mut self.puts, product, Type::of::<T>()), PhantomData)
     }
 
     /// As [`get`](Self::get), for a value of any type, which stays on the host.
+    #[track_caller]
     pub fn get_value<T: Send + Sync + 'static>(&mut self, product: &str) -> Get<T> {
         Get(declare(self.id, &mut self.gets, product, Type::of_value::<T>()), PhantomData)
     }
 
     /// As [`put`](Self::put), for a value of any type, which stays on the host.
+    #[track_caller]
     pub fn put_value<T: Send + Sync + 'static>(&mut self, product: &str) -> Put<T> {
         Put(declare(self.id, &mut self.puts, product, Type::of_value::<T>()), PhantomData)
     }
@@ -73,8 +89,9 @@ impl Ports {
     }
 }
 
+#[track_caller]
 fn declare(ports: u64, list: &mut Vec<Port>, product: &str, ty: Type) -> Token {
-    list.push(Port { product: product.into(), ty });
+    list.push(Port::new(product, ty));
     Token { ports, position: list.len() - 1 }
 }
 

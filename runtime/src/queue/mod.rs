@@ -187,15 +187,6 @@ impl Drop for Shared {
     }
 }
 
-/// Whether the two are one queue: clones of each other, not siblings.
-impl PartialEq for Queue {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for Queue {}
-
 /// The back end, with the GPU's name or the number of threads.
 impl fmt::Display for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -20,6 +20,15 @@ pub(crate) fn call(queue: &Queue) -> Scope<'static> {
     if is_on() { begin(None, "", Some(queue.id()), Location::caller()) } else { Scope::NONE }
 }
 
+/// Work of a pipeline that was declared at `site`. With a name, it is a range.
+#[inline(always)]
+pub(crate) fn task<'a>(name: Option<&'a str>, site: Site) -> Scope<'a> {
+    if !is_on() {
+        return Scope::NONE;
+    }
+    begin(name.map(|_| Action::Range), name.unwrap_or(""), None, site)
+}
+
 /// A copy. `None` is the caller's own host memory.
 #[inline(always)]
 #[track_caller]

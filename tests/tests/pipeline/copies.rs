@@ -1,40 +1,64 @@
-//! Which copies a pipeline makes. A copy has its source's label, so each shows as
-//! one more allocation of that name.
+//! Which copies a pipeline makes.
 
 use crate::{asynchronously, placements, source, sum};
-use polykern::alloc::{Allocator, AnyAllocator, Block, Request};
 use polykern::atomic::{AtomicU32, Ordering::Relaxed};
 use polykern::pipeline::{Builder, Context, Module, Pipeline, Placement, Ports};
 use polykern::prelude::*;
+use polykern::trace::{Action, Attached, Event, attach};
 use polykern::{Result, SpaceKind};
 use polykern_tests::{Plain, Valued, gpu, values};
 use std::sync::{Arc, Mutex};
 
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<(String, SpaceKind)>>>);
-
-struct Logging(Log, AnyAllocator);
-
-impl Allocator for Logging {
-    fn allocate(&self, request: &Request<'_>) -> Result<Block> {
-        self.0.0.lock().unwrap().push((request.label().into(), request.space()));
-        self.1.allocate(request)
-    }
+/// The events on one pipeline's queues, with their labels and files.
+struct Log {
+    events: Arc<Mutex<Vec<(Action, String, &'static str)>>>,
+    _attached: Attached,
 }
 
 impl Log {
     fn builder<I: Send + Sync + 'static>() -> (Builder<I>, Self) {
-        let (mut builder, log) = (Pipeline::builder("input"), Self::default());
-        let shared = log.clone();
+        let (queues, events) = <(Arc<Mutex<Vec<u64>>>, Arc<Mutex<Vec<_>>>)>::default();
+        let (mut builder, made, seen) =
+            (Pipeline::builder("input"), queues.clone(), events.clone());
         builder.on_new_queue(move |queue| {
-            queue.set_allocator(Logging(shared.clone(), queue.allocator()));
+            made.lock().unwrap().push(queue.id());
             Ok(())
         });
-        (builder, log)
+        let _attached = attach(move |event: &Event<'_>| {
+            if event.queue.is_some_and(|queue| queues.lock().unwrap().contains(&queue)) {
+                seen.lock().unwrap().push((
+                    event.action,
+                    event.label.into(),
+                    event.location.file(),
+                ));
+            }
+        });
+        (builder, Self { events, _attached })
+    }
+
+    /// The source and target of each copy, which must name the tests' own lines.
+    fn copies_of(&self, label: &str) -> Vec<(SpaceKind, SpaceKind)> {
+        let mut copies = Vec::new();
+        for (action, _, file) in self.events.lock().unwrap().iter().filter(|it| it.1 == label) {
+            if let Action::Copy { from, to, .. } = *action {
+                assert!(file.contains("tests/pipeline/"), "a copy at {file}");
+                copies.push((from, to));
+            }
+        }
+        copies
     }
 
     fn spaces_of(&self, label: &str) -> Vec<SpaceKind> {
-        self.0.lock().unwrap().iter().filter(|it| it.0 == label).map(|it| it.1).collect()
+        let events = self.events.lock().unwrap();
+        let space = |it: &(_, String, _)| match it.0 {
+            Action::Allocate { space, .. } if it.1 == label => Some(space),
+            _ => None,
+        };
+        events.iter().filter_map(space).collect()
+    }
+
+    fn waits(&self) -> usize {
+        self.events.lock().unwrap().iter().filter(|it| it.0 == Action::Wait).count()
     }
 }
 
@@ -61,8 +85,8 @@ fn all_who_ask_for_the_host_form_share_one() -> Result<()> {
         assert_eq!((event.get(a)?.1, event.get(y)?[3]), (7, 7));
         assert_eq!(*event.get(a)?, *event.get(b)?);
         // The host reads a CPU's device memory in place.
-        let copy = placement.backend().is_gpu().then_some(SpaceKind::Pinned);
-        assert_eq!(log.spaces_of("x"), Vec::from_iter([SpaceKind::Device].into_iter().chain(copy)));
+        let copy = placement.backend().is_gpu().then_some((SpaceKind::Device, SpaceKind::Pinned));
+        assert_eq!((log.copies_of("x"), log.waits()), (Vec::from_iter(copy), 0));
     }
     Ok(())
 }
@@ -87,7 +111,9 @@ fn modules_in_one_space_share_a_product() -> Result<()> {
         let space = if best.backend().is_gpu() { first.space() } else { SpaceKind::Device };
         for product in ["x", "y", "z"] {
             assert_eq!(log.spaces_of(product), [space], "{product} of {first} {second}");
+            assert_eq!(log.copies_of(product), []);
         }
+        assert_eq!(log.waits(), 0);
     }
     Ok(())
 }
@@ -112,7 +138,7 @@ fn host_data_is_sent_once_for_all_and_constants_once_for_good() -> Result<()> {
             assert_eq!(**event.get(c)?, [2, 4, 6, 8].map(|offset| 200 * n + offset));
             assert_eq!(**event.get(offsets)?, [1, 2, 3, 4]);
         }
-        let counts = ["input", "offsets", "unused"].map(|label| log.spaces_of(label).len());
+        let counts = ["input", "offsets", "unused"].map(|label| log.copies_of(label).len());
         assert_eq!(counts, [3, 1, 0]);
     }
     Ok(())
@@ -130,8 +156,8 @@ fn a_product_moves_between_the_spaces_of_one_gpu() -> Result<()> {
     builder.add("c", on(SpaceKind::Pinned), |ports| sum(ports, &["a", "b"], "c"));
     let c = builder.output::<Buffer<u32, Host>>("c");
     assert_eq!(**builder.build()?.run([3u32]).next().unwrap()?.get(c)?, [6; 4]);
-    assert_eq!(log.spaces_of("x"), [SpaceKind::Managed, SpaceKind::Device]);
-    assert_eq!(log.spaces_of("c"), [SpaceKind::Pinned]);
+    assert_eq!(log.copies_of("x"), [(SpaceKind::Managed, SpaceKind::Device)]);
+    assert_eq!((log.spaces_of("c"), log.copies_of("c")), (vec![SpaceKind::Pinned], vec![]));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use polykern::{Download, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-type QueueLog = Arc<Mutex<Vec<(&'static str, Queue)>>>;
+type QueueLog = Arc<Mutex<Vec<(&'static str, u64)>>>;
 
 /// Notes its queue. It gets "x" before or after it asks for that.
 fn noter(ports: &mut Ports, name: &'static str, log: &QueueLog) -> impl Module + use<> {
@@ -17,7 +17,7 @@ fn noter(ports: &mut Ports, name: &'static str, log: &QueueLog) -> impl Module +
             context.queue()?;
         }
         context.get(x)?;
-        log.lock().unwrap().push((name, context.queue()?.clone()));
+        log.lock().unwrap().push((name, context.queue()?.id()));
         Ok(())
     }
 }
@@ -29,7 +29,7 @@ fn one_consumer_takes_the_queue_over_unless_it_has_one() -> Result<()> {
         builder.add("source", asynchronously(), |ports| {
             let (x, log) = (ports.put::<Buffer<u32>>("x"), log.clone());
             move |context: &Context| {
-                log.lock().unwrap().push(("source", context.queue()?.clone()));
+                log.lock().unwrap().push(("source", context.queue()?.id()));
                 context.put(x, context.queue()?.zeros("x", 4)?)
             }
         });

@@ -125,3 +125,17 @@ fn the_latest_waker_is_the_one_that_is_woken() -> Result<()> {
     assert_eq!(values?, [3]);
     Ok(())
 }
+
+#[test]
+fn an_awaited_download_is_one_transfer_and_no_wait() {
+    on_every_queue(|queue| {
+        let mut x = queue.zeros("x", 100)?;
+        let counter = polykern::trace::Counter::this_thread();
+        add_slowly(queue, 100, 1, &mut x)?;
+        block_on(queue.download_async(&x))?;
+        block_on(queue.synchronize_async())?;
+        let counts = counter.counts();
+        assert_eq!((counts.transfers(), counts.to_host.bytes, counts.waits), (1, 400, 0));
+        Ok(())
+    });
+}
