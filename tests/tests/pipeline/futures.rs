@@ -22,7 +22,7 @@ fn bell() -> (Waker, Receiver<()>) {
 }
 
 /// An executor that polls again only when it is woken.
-fn block_on<T>(future: impl Future<Output = T>) -> T {
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     let (mut future, (waker, rung)) = (pin!(future), bell());
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {

@@ -6,6 +6,7 @@ mod events;
 mod futures;
 mod graph_failures;
 mod graphs;
+mod lost_gpu;
 mod module_failures;
 mod ordering;
 

@@ -1,0 +1,48 @@
+//! A fault ends all work on a GPU until its process ends, so this has one to itself.
+
+use crate::futures::block_on;
+use crate::{add_slowly, source};
+use polykern::pipeline::Pipeline;
+use polykern::prelude::*;
+use polykern::{ErrorKind, Result};
+use polykern_tests::{gpu, skip};
+use std::process::Command;
+
+const IN_CHILD: &str = "TEST_LOSES_THE_GPU";
+
+/// # Safety
+/// It runs on a GPU, where nothing is mapped at `address`, so the store only faults.
+#[kernel]
+unsafe fn fault(address: usize) {
+    // SAFETY: by this function's contract.
+    unsafe { std::ptr::with_exposed_provenance_mut::<u32>(address).write_volatile(1) }
+}
+
+#[test]
+fn futures_and_events_resolve_when_the_gpu_is_lost() -> Result<()> {
+    let Some(queue) = gpu() else { return Ok(()) };
+    if std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("NV_SANITIZER")) {
+        skip("the sanitizer would report its fault");
+        return Ok(());
+    } else if std::env::var_os(IN_CHILD).is_none() {
+        let mut child = Command::new(std::env::current_exe()?);
+        let output = child.arg("lost_gpu::").env(IN_CHILD, "1").output()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && text.contains("1 passed"), "{output:?}");
+        return Ok(());
+    }
+    let mut builder = Pipeline::<u32>::builder("input");
+    builder.add("source", queue.backend(), source).output::<Buffer<u32, Host>>("x");
+    let pipeline = builder.build()?;
+    let mut x = queue.zeros("x", 1)?;
+    block_on(queue.download_async(&x))?;
+
+    add_slowly(&queue, 1, 1, &mut x)?;
+    // SAFETY: the queue is a GPU's, and no page is at that address.
+    unsafe { fault(&queue, 1, 64) }?;
+    let (download, completion) = (queue.download_async(&x), queue.synchronize_async());
+    assert_eq!(block_on(download).unwrap_err().kind(), ErrorKind::Driver);
+    assert_eq!(block_on(completion).unwrap_err().kind(), ErrorKind::Driver);
+    assert_eq!(pipeline.run(0..20).filter(Result::is_err).count(), 20);
+    Ok(())
+}
