@@ -99,8 +99,7 @@ where
     E: Extent,
     A: Argument,
 {
-    let mut uses = Uses::default();
-    uses.repeatable = true;
+    let mut uses = Uses { repeatable: true, ..Uses::default() };
     let prepared = extent.indices(&mut uses).and_then(|(indices, threads, elements)| {
         let wires = arguments.wire(&mut Context { uses: &mut uses, elements })?;
         uses.check_reachable(queue.timeline())?;

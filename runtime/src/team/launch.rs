@@ -104,8 +104,7 @@ where
     A: Argument<Wire: TeamWire>,
 {
     let (timeline, League { extent, needs }) = (queue.timeline(), league);
-    let mut uses = Uses::default();
-    uses.repeatable = true;
+    let mut uses = Uses { repeatable: true, ..Uses::default() };
     let prepared = extent.indices(&mut uses).and_then(|(indices, teams, elements)| {
         let wires = arguments.wire(&mut Context { uses: &mut uses, elements })?;
         uses.check_reachable(timeline)?;

@@ -9,9 +9,12 @@ use polykern::{Result, SpaceKind};
 use polykern_tests::{Plain, Valued, gpu, values};
 use std::sync::{Arc, Mutex};
 
-/// The events on one pipeline's queues, with their labels and files.
+/// An event's action, label and file.
+type Entry = (Action, String, &'static str);
+
+/// The events on one pipeline's queues.
 struct Log {
-    events: Arc<Mutex<Vec<(Action, String, &'static str)>>>,
+    events: Arc<Mutex<Vec<Entry>>>,
     _attached: Attached,
 }
 
@@ -50,7 +53,7 @@ impl Log {
 
     fn spaces_of(&self, label: &str) -> Vec<SpaceKind> {
         let events = self.events.lock().unwrap();
-        let space = |it: &(_, String, _)| match it.0 {
+        let space = |it: &Entry| match it.0 {
             Action::Allocate { space, .. } if it.1 == label => Some(space),
             _ => None,
         };
