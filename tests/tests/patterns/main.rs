@@ -4,6 +4,7 @@ mod chunks;
 mod compact;
 mod failures;
 mod order;
+mod queueing;
 mod reduce;
 mod scan;
 mod sizes;
