@@ -40,3 +40,24 @@ fn patterns_keep_their_bits_under_every_switch() {
         child.inspect(|child| assert!(child.err.contains(said), "{value}: {}", child.err));
     }
 }
+
+#[test]
+fn serialize_reduces_and_scans_as_a_plain_loop_does() {
+    in_child(&[("POLYKERN_DEBUG", "serialize")], || {
+        let host: Vec<_> = (1..40_000).map(|i| 1.0 / f64::from(i)).collect();
+        let mut prefixes = vec![0.0];
+        host.iter().enumerate().for_each(|(i, value)| prefixes.push(prefixes[i] + value));
+        polykern_tests::on_every_queue(|queue| {
+            let (values, len) = (queue.upload("values", &host)?, host.len());
+            assert_eq!(queue.sum(&values)?.download(queue)?, prefixes[len]);
+            let mut out = queue.zeros("out", len)?;
+            for (kind, first) in [(Scan::Exclusive, 0), (Scan::Inclusive, 1)] {
+                let total = queue.scan(kind, &mut out, &values, Sum)?;
+                assert_eq!(total.download(queue)?, prefixes[len]);
+                assert!(queue.download(&out)? == prefixes[first..][..len]);
+            }
+            Ok(())
+        });
+        Ok(())
+    });
+}
