@@ -127,6 +127,14 @@ impl<T: Copy, S: Readable> AtomicVec<T, S> {
         unsafe { slot.0.get().write(MaybeUninit::new(value)) };
         Some(position)
     }
+
+    /// The values so far, or `None` if a push has failed. This is for a list that has
+    /// come to the host inside an object.
+    pub fn as_slice(&mut self) -> Option<&[T]> {
+        let slots = self.slots.get(..self.pushes.first()?.load(Relaxed))?;
+        // SAFETY: these slots have been written, and no push is under way.
+        Some(unsafe { &*(std::ptr::from_ref(slots) as *const [T]) })
+    }
 }
 
 impl<T: Copy, S: Space> fmt::Debug for AtomicVec<T, S> {

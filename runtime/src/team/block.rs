@@ -53,25 +53,35 @@ pub(super) fn kind<Step: ?Sized + 'static>() -> u64 {
 /// The words that threads must agree on, which one writes and all compare.
 #[doc(hidden)]
 pub struct Ticket {
-    next: *mut u64,
+    words: *mut u64,
+    /// The next word's position. The first is the kind's.
+    next: usize,
     writes: bool,
     differences: u64,
 }
 
 impl Ticket {
     /// # Safety
-    /// A ticket gets at most [`TICKET_WORDS`] words.
+    /// A ticket gets fewer than [`TICKET_WORDS`] words this way.
     #[inline(always)]
     pub(super) unsafe fn word(&mut self, word: u64) {
+        // SAFETY: by this function's contract.
+        unsafe { self.word_at(self.next, word) };
+        self.next += 1;
+    }
+
+    /// # Safety
+    /// `position` is below [`TICKET_WORDS`].
+    #[inline(always)]
+    unsafe fn word_at(&mut self, position: usize, word: u64) {
         // SAFETY: a barrier lies between a ticket's writing and its reading, and
         // another before it is written again.
         unsafe {
             if self.writes {
-                self.next.write(word);
+                self.words.add(position).write(word);
             } else {
-                self.differences |= self.next.read_volatile() ^ word;
+                self.differences |= self.words.add(position).read_volatile() ^ word;
             }
-            self.next = self.next.add(1);
         }
     }
 }
@@ -117,12 +127,13 @@ impl Block {
     pub(super) unsafe fn agree(&mut self, kind: u64, rest: impl Fn(&mut Ticket)) {
         // SAFETY: the tickets are the start of shared memory.
         unsafe {
-            let next = shared_memory().cast::<u64>().add(self.ticket as usize);
+            let words = shared_memory().cast::<u64>().add(self.ticket as usize);
             self.ticket ^= TICKET_WORDS as u32;
             let differences = |writes| {
-                let mut ticket = Ticket { next, writes, differences: 0 };
-                ticket.word(kind);
+                let mut ticket = Ticket { words, next: 1, writes, differences: 0 };
                 rest(&mut ticket);
+                // Without its length, a ticket would match the start of a longer one.
+                ticket.word_at(0, kind ^ (ticket.next as u64) << 60);
                 ticket.differences
             };
             if self.rank == 0 {

@@ -210,10 +210,11 @@ impl<'a> Team<'a> {
     }
 }
 
-/// The scratch memory that `len` elements take, or more than any team has.
+/// The scratch memory that `len` elements take, or more than any team has. Even
+/// elements of no size take some, because threads know outputs by their addresses.
 #[inline(always)]
 pub(super) fn scratch_bytes<T>(len: usize) -> usize {
-    len.saturating_mul(size_of::<T>()).saturating_add(ALIGN - 1) & !(ALIGN - 1)
+    len.saturating_mul(size_of::<T>().max(1)).saturating_add(ALIGN - 1) & !(ALIGN - 1)
 }
 
 impl fmt::Debug for Team<'_> {

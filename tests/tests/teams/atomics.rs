@@ -140,7 +140,8 @@ fn a_converted_buffer_inside_a_value_is_ordered_as_written() {
 
 #[kernel]
 fn push_multiples(#[index] i: usize, of: usize, list: &AtomicVec<(u8, u64)>, lost: &[AtomicU32]) {
-    if i % of == 0 && list.push((i as u8, i as u64)).is_none() {
+    assert!(of > 0);
+    if i.is_multiple_of(of) && list.push((i as u8, i as u64)).is_none() {
         lost[0].fetch_add(1, Relaxed);
     }
 }
@@ -162,8 +163,10 @@ fn an_append_keeps_every_value_or_reports_overflow() {
         assert_eq!(error.kind(), ErrorKind::Overflow);
         assert_mentions(&error, &["\"multiples\"", "room for 1000", "1500 were pushed"]);
         assert_eq!((list.pushes(queue)?, queue.download(&lost)?[0]), (1500, 500));
+        assert_eq!(list.deep_copy::<Host>(queue)?.as_slice(), None);
         list.truncate(queue, usize::MAX)?;
         let values = queue.download(&list.values(queue)?)?;
+        assert_eq!(list.deep_copy::<Host>(queue)?.as_slice(), Some(&values[..]));
         let distinct: std::collections::BTreeSet<_> = values.iter().map(|value| value.1).collect();
         assert!(distinct.len() == 1000 && distinct.iter().all(|i| i % 2 == 0));
         Ok(())

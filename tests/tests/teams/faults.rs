@@ -2,6 +2,7 @@ use crate::leagues;
 use polykern::atomic::{AtomicBool, Ordering::Relaxed};
 use polykern::pattern::{Reducer, Sum};
 use polykern::prelude::*;
+use polykern::team::Rows;
 use polykern_tests::{assert_mentions, failure, gpu, on_every_queue};
 
 #[derive(DeviceValue, Clone, Copy)]
@@ -65,6 +66,11 @@ fn a_panic_anywhere_in_a_team_is_reported_and_hangs_nothing() {
     });
 }
 
+/// One line of the source, for any outputs.
+fn idle(team: &mut Team, outputs: impl for<'a> Rows<'a>) {
+    team.for_each(0..64, outputs, |_, _| {});
+}
+
 #[kernel]
 fn diverges(
     #[team] team: &mut Team,
@@ -86,6 +92,8 @@ fn diverges(
             _ = if strays { warp.shuffle(1u64, 0) } else { warp.shuffle(1u32, 0).into() }
         }),
         8 if strays => team.warps(|warp| warp.barrier()),
+        9 if strays => idle(team, &mut a),
+        9 => idle(team, (&mut a, &mut b)),
         _ => {}
     }
     let sum = team.reduce(0..64, Sum, |k| a[k] + b[k]);
@@ -100,7 +108,7 @@ fn threads_that_go_different_ways_are_an_error() {
         let (mut a, mut b) = (queue.zeros("a", 3)?, queue.zeros("b", 3)?);
         diverges(&queue, league, case, stray, &mut a, &mut b).and_then(|()| queue.synchronize())
     };
-    for case in 0..9 {
+    for case in 0..10 {
         run(case, 64).expect("no thread strays");
         for stray in [0, 5, 63] {
             let error = run(case, stray).expect_err(&format!("case {case}, thread {stray}"));

@@ -128,7 +128,7 @@ fn histogram(#[team] team: &mut Team, bytes: &[u8], #[each] mut counts: TeamMut<
         bins[usize::from(byte % 16)].fetch_add(skew[1].into(), Relaxed);
     }
     // These are two barriers in the source, and different threads reach each.
-    if team.rank() % 3 == 0 {
+    if team.rank().is_multiple_of(3) {
         team.barrier();
         assert_eq!(bins.iter().map(|bin| bin.load(Relaxed) as usize).sum::<usize>(), bytes.len());
     } else {

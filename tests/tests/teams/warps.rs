@@ -15,7 +15,7 @@ fn lanes(#[team] team: &mut Team, #[each] mut out: TeamMut<[[u64; 10]; THREADS]>
             warp.shuffle_up(own, 2),
             warp.shuffle_down([own as u8; 3], 3)[2].into(),
             warp.shuffle_xor(own, 17),
-            warp.ballot(own % 3 == 0).into(),
+            warp.ballot(own.is_multiple_of(3)).into(),
             warp.any(own % 64 == 40).into(),
             warp.all(own % 64 != 40).into(),
             warp.inclusive_scan(Sum, own),
