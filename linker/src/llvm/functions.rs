@@ -195,6 +195,8 @@ functions! {
     MetadataReplaceAllUsesWith(Raw, Raw);
     MetadataAsValue(Raw, Raw) -> Value;
     ValueAsMetadata(Value) -> Raw;
+    GetSubprogram(Value) -> Raw;
+    GetMDString(Value, *mut u32) -> Text;
     InstructionGetDebugLoc(Value) -> Raw;
     DILocationGetInlinedAt(Raw) -> Raw;
     DILocationGetLine(Raw) -> u32;

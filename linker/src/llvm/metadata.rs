@@ -45,6 +45,16 @@ impl Value {
         llvm!(SetMetadata(self, kind, None));
     }
 
+    /// A function's name in the debug information.
+    pub fn source_name(self) -> Option<String> {
+        const NAME: u32 = 2;
+        let subprogram = Some(llvm!(GetSubprogram(self))).filter(|found| !found.is_null())?;
+        let subprogram = llvm!(MetadataAsValue(context(), subprogram));
+        let (name, mut len) = (llvm!(GetOperand(subprogram, NAME))?, 0);
+        let start = llvm!(GetMDString(name, &raw mut len));
+        String::from_utf8(bytes(start, len as usize)).ok()
+    }
+
     /// The file and line of an instruction, then of each call that it was inlined at.
     pub fn source_lines(self) -> Vec<(String, u32)> {
         let mut lines = Vec::new();

@@ -9,10 +9,10 @@ use std::collections::{HashMap, HashSet};
 
 /// The instructions that inlining may put into one dispatcher.
 const ARMS_BUDGET: usize = 20_000;
-/// The instructions that copying one dispatcher to its callers may add.
-const COPIES_BUDGET: usize = 20_000;
-/// A dispatcher of this size is inlined however many callers it has.
-const SMALL: usize = 300;
+/// The instructions that further copies of one dispatcher may add to one caller.
+const COPIES_BUDGET: usize = 8_000;
+/// The same where the callee is not a stored object's method. `core::fmt` is full of those.
+const OTHER_COPIES_BUDGET: usize = 600;
 
 /// Gives the result for an index out of range. `unreachable` would be one more
 /// exit from the caller's loop, which keeps bounds checks in it.
@@ -82,21 +82,22 @@ impl<'a> Dispatchers<'a> {
 
         let mut made = self.made;
         made.sort_by_key(|dispatcher| component[&dispatcher.function]);
-        let mut inlined_sizes = HashMap::new();
+        let mut sizes = HashMap::new();
         for Dispatcher { function, stored } in made {
             if let Some(receiver) = stored {
                 hoist::fields(self.module, function, receiver);
             }
-            let nested =
-                function.calls().into_iter().filter_map(|c| inlined_sizes.get(&c.callee()));
-            let size = function.instructions().len() + nested.sum::<usize>();
-            if size <= SMALL
-                || size * function.call_sites().len().saturating_sub(1) <= COPIES_BUDGET
-            {
-                function.mark(&["alwaysinline"]);
-                inlined_sizes.insert(function, size);
-            } else {
-                function.mark(&["noinline"]);
+            let inlined =
+                function.calls().into_iter().filter(|call| call.is_marked("alwaysinline"));
+            let nested: usize = inlined.filter_map(|call| sizes.get(&call.callee())).sum();
+            let size = function.instructions().len() + nested;
+            sizes.insert(function, size);
+            let budget = if stored.is_some() { COPIES_BUDGET } else { OTHER_COPIES_BUDGET };
+            let (calls, mut counts) = (function.call_sites(), HashMap::new());
+            calls.iter().for_each(|call| *counts.entry(call.function()).or_insert(0) += 1);
+            for call in calls {
+                let fits = size * (counts[&call.function()] - 1) <= budget;
+                call.mark(&[if fits { "alwaysinline" } else { "noinline" }]);
             }
         }
         Ok(())

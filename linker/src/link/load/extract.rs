@@ -4,7 +4,7 @@ use super::symbols::{self, Formatters, Plan};
 use super::{Item, Program, Records};
 use crate::llvm::{Kind, Linkage, Module, Value};
 use anyhow::{Context, Result};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 impl Program<'_> {
     /// The module exports [`symbols::HELPERS`] and the constants that [`Records`]
@@ -28,9 +28,10 @@ impl Program<'_> {
             })?);
         }
 
-        let mut reached = HashSet::new();
+        let (mut reached, mut renames) = (HashSet::new(), HashMap::new());
         while let Some(item) = pending.pop() {
             if item.value.is_global() && reached.insert(item.value) {
+                renames.extend(self.full_name(item)?.map(|name| (item.value.name(), name)));
                 pending.extend(self.references(item, formatters)?.iter().map(|used| used.target));
             }
         }
@@ -43,7 +44,33 @@ impl Program<'_> {
                 parts.push(part);
             }
         }
-        Ok(Some((merge(parts)?, records)))
+        let module = merge(parts)?;
+        for function in module.functions() {
+            renames.get(&function.name()).into_iter().for_each(|name| function.set_name(name));
+        }
+        Ok(Some((module, records)))
+    }
+
+    /// A legacy symbol calls every formatter of a reference `<&T as Debug>::fmt`.
+    /// Panic messages need `T`, which the debug information has.
+    fn full_name(&self, item: Item) -> Result<Option<String>> {
+        let name = item.value.name();
+        if !name.starts_with("_ZN") || !name.contains("$RF$T") {
+            return Ok(None);
+        }
+        let path = symbols::path(&name);
+        let Some(("&T", style)) = symbols::formatter(&path) else { return Ok(None) };
+        let found = if item.value.is_declaration() { self.definition(&name)? } else { Some(item) };
+        let Some(Item { unit, value }) = found else { return Ok(None) };
+        let function = if value.kind() == Kind::Alias { value.operand(0) } else { value };
+        self.module(unit)?.read_body(function);
+        let source_name = function.source_name().unwrap_or_default();
+        let ty = source_name.strip_prefix("fmt<").and_then(|rest| rest.strip_suffix('>'));
+        // A function that was merged with another has that one's name there.
+        let of_str = format!("<str as core::fmt::{style}>::fmt");
+        let is_str = matches!(function.calls()[..], [call] if symbols::path(&call.callee().name()) == of_str);
+        let ty = if is_str { Some("str") } else { ty };
+        Ok(ty.map(|ty| format!("<&{ty} as core::fmt::{style}>::fmt")))
     }
 }
 

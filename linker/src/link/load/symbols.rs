@@ -63,7 +63,15 @@ pub fn is_in_std(path: &str) -> bool {
 
 /// The type and the trait, if `path` is the method of a formatting trait.
 pub fn formatter(path: &str) -> Option<(&str, &str)> {
-    path.strip_prefix('<')?.strip_suffix(">::fmt")?.rsplit_once(" as core::fmt::")
+    let (header, suffix) = path.rsplit_once(">::fmt")?;
+    // LLVM adds a number to a name that is taken.
+    if !suffix.chars().all(|letter| letter == '.' || letter.is_ascii_digit()) {
+        return None;
+    }
+    // The standard library of Rust 1.93 has symbols of the legacy kind.
+    let legacy = || header.split_once("::<impl core::fmt::")?.1.split_once(" for ");
+    let usual = || header.strip_prefix('<')?.rsplit_once(" as core::fmt::");
+    legacy().map(|(style, ty)| (ty, style)).or_else(usual)
 }
 
 /// The function that computes `%` for a float, or for the floats of a vector.
