@@ -4,6 +4,7 @@ mod doctor;
 mod init;
 mod new;
 mod ptx;
+mod report;
 
 use crate::cargo::{self, Args};
 use crate::process;
@@ -43,6 +44,12 @@ const SUBCOMMANDS: &[Subcommand] = &[
         arguments: "[--out-dir DIR] [BUILD ARGUMENTS]",
         about: "Build a program and print its PTX, or write DIR/NAME.ptx for each program",
         run: ptx::run,
+    },
+    Subcommand {
+        name: "report",
+        arguments: "FILE",
+        about: "Show the time, transfers and memory in a trace that POLYKERN_TRACE=FILE recorded",
+        run: report::run,
     },
 ];
 

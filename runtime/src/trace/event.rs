@@ -98,31 +98,32 @@ impl Action {
 
 impl fmt::Display for Event<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let label = self.label;
+        let label = Quoted(self.label);
         match self.action {
             Action::Copy { from, to, bytes } => {
-                write!(f, "copy {from} -> {to}, {bytes} bytes, {label:?}")
+                write!(f, "copy {from} -> {to}, {bytes} bytes, {label}")
             }
-            Action::Zero { bytes } => write!(f, "zero {bytes} bytes, {label:?}"),
-            Action::Launch => write!(f, "launch {label:?}"),
+            Action::Zero { bytes } => write!(f, "zero {bytes} bytes, {label}"),
+            Action::Launch => write!(f, "launch {label}"),
             Action::Allocate { space, bytes } => {
-                write!(f, "allocate {space}, {bytes} bytes, {label:?}")
+                write!(f, "allocate {space}, {bytes} bytes, {label}")
             }
             Action::Release { space, bytes } => {
-                write!(f, "release {space}, {bytes} bytes, {label:?}, allocated")
+                write!(f, "release {space}, {bytes} bytes, {label}, allocated")
             }
-            Action::Wait if label.is_empty() => f.write_str("wait"),
-            Action::Wait => write!(f, "wait for {label:?}"),
-            Action::Range => write!(f, "range {label:?}"),
+            Action::Wait if self.label.is_empty() => f.write_str("wait"),
+            Action::Wait => write!(f, "wait for {label}"),
+            Action::Range => write!(f, "range {label}"),
         }?;
-        f.write_str(" at ")?;
-        for character in self.location.file().chars() {
-            if character.is_control() {
-                write!(f, "{}", character.escape_debug())?;
-            } else {
-                write!(f, "{character}")?;
-            }
-        }
-        write!(f, ":{}", self.location.line())
+        write!(f, " at {}:{}", self.location.file().escape_debug(), self.location.line())
+    }
+}
+
+/// As `Debug` writes text, but with the vowel signs and accents of any script intact.
+struct Quoted<'a>(&'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}\"", self.0.escape_debug().to_string().replace("\\'", "'"))
     }
 }
