@@ -13,6 +13,10 @@ pub use image::{Image, ImageError, Implementor, Kernel};
 /// The version of the records, the intrinsics and the image, taken together.
 pub const VERSION: u32 = 1;
 
+/// Starts each line of PTX that times a kernel. The runtime removes it when it
+/// records a trace, so that other runs pay nothing for those lines.
+pub const WHEN_TRACED: &str = "// when traced: ";
+
 /// The bytes of a `TypeId`, as they lie in memory.
 pub type Key = [u8; 16];
 

@@ -45,6 +45,18 @@ pub struct Header {
     pub watch_count: u32,
     /// The watch list, or its address if it is longer than this.
     pub watches: [Watch; INLINE_WATCHES],
+    /// Where the launch writes its times, for a trace.
+    pub clock: Clock,
+}
+
+/// The addresses of two words of device memory. Either may be 0, for none.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Clock {
+    /// Receives the time at which the first block starts.
+    pub start: usize,
+    /// Is raised to the time at which each warp ends.
+    pub end: usize,
 }
 
 /// What a device keeps about failures, in its own memory.

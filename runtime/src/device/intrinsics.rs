@@ -69,6 +69,11 @@ device_intrinsics! {
     fn atomic_add_f64(to: *mut f64, value: f64) -> f64;
     /// Orders this thread's accesses for the host too: `fence.sc.sys`.
     fn fence_system();
+    /// The grid's first thread stores the time at `address`, unless that is 0. This
+    /// is a comment in the PTX unless a trace is being recorded.
+    fn note_start(address: usize);
+    /// As [`note_start`], but each warp raises the word to the time.
+    fn note_end(address: usize);
     /// Ends this thread: `exit`.
     fn exit();
     /// The running kernel's parameter, which starts with its header.

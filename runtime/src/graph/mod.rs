@@ -128,6 +128,7 @@ impl Graph {
     pub fn replay(&self, data: impl Borrows) -> Result<()> {
         crate::backend::cpu::refuse_inside_kernel()?;
         let timeline = self.queue.timeline();
+        let _replay = crate::trace::replay(&self.queue);
         let State { holdings, executable } = &mut *self.state.lock();
         let uses = holdings.lend(&data).map_err(|error| error.context("cannot replay"))?;
         // SAFETY: `uses` names the memory of every step and keeps it in place. The

@@ -3,6 +3,7 @@
 
 use crate::backend::cpu::Cpu;
 use crate::device::failure::Header;
+use crate::device::intrinsics::{note_end, note_start};
 use polykern_abi::record::{FAST_MATH, KERNEL_MAGIC, KernelRecord};
 use std::alloc::Layout;
 use std::any::TypeId;
@@ -98,11 +99,14 @@ impl<K: Kernel> Instance<K> {
     unsafe fn on_device(params: *const u8) {
         // SAFETY: the launch has laid the parameter out by this descriptor.
         unsafe {
-            (*params.cast::<Header>()).skip_if_poisoned();
+            let header = &*params.cast::<Header>();
+            note_start(header.clock.start);
+            header.skip_if_poisoned();
             let arguments = params.add(Self::PARAMS.1);
             let kernel =
                 if Self::INLINE { arguments.cast() } else { *arguments.cast::<*const K>() };
             K::on_device(&*kernel);
+            note_end(header.clock.end);
         }
     }
 

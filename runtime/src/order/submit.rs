@@ -4,7 +4,7 @@
 use super::uses::Use;
 use super::{Access, Engine, Fence, Op, Stamp, Status, Timeline, Tracker, Uses};
 use crate::backend::cpu;
-use crate::backend::cuda::{Batch, Context, Stream};
+use crate::backend::cuda::{Batch, Context, Stopwatch, Stream};
 use crate::debug::Probe;
 use crate::device::failure::Watch;
 use crate::resource::{Memory, Remains};
@@ -54,6 +54,7 @@ impl Timeline {
             return unsafe { recorder.add(uses, &op) }.map(|()| 0);
         }
         let _launch = trace::submit(self, &op);
+        let traced = trace::work(self, &op, uses);
         uses.normalise();
         let (kernel, probe) = match &op {
             Op::Launch(launch) if self.probed => (Some(launch.name), Probe::new(uses, launch)?),
@@ -73,7 +74,7 @@ impl Timeline {
                 self.record(uses, &mut trackers, watches.fallible, number, false);
                 self.replace_statuses(uses, &mut trackers, watches.fresh, watches.fallible);
                 self.enqueued.store(number, Ordering::Release);
-                let turn = cpu::Turn { number, after, watches: watches.list };
+                let turn = cpu::Turn { number, after, watches: watches.list, traced };
                 let unlock = move || drop((trackers, submission));
                 // SAFETY: by this function's contract.
                 unsafe { worker.run(self, turn, op, unlock) }.map(|()| number)
@@ -96,10 +97,11 @@ impl Timeline {
                         batch.add(op, stream)
                     } else {
                         self.with_context(stream, &watches.list, failures_seen, |context| {
-                            match (&probe, op) {
+                            let run = |context: &mut Context<'_>| match (&probe, op) {
                                 (Some(probe), Op::Launch(it)) => probe.run(stream, &it, context),
                                 (_, op) => stream.run(op, context),
-                            }
+                            };
+                            trace::time_on_gpu(traced, self, stream, context, run)
                         })
                     }
                 };
@@ -320,8 +322,15 @@ impl Timeline {
     ) -> Result<()> {
         let mut staged = Vec::new();
         let (outcome, queue_bits) = (self.outcome.word(), self.queue_bits());
-        let sent =
-            send(&mut Context { watches, failures_seen, outcome, queue_bits, staged: &mut staged });
+        let stopwatch = Stopwatch::default();
+        let sent = send(&mut Context {
+            watches,
+            failures_seen,
+            outcome,
+            queue_bits,
+            staged: &mut staged,
+            stopwatch,
+        });
         let number = self.enqueued() + 1;
         self.enqueued.store(number, Ordering::Release);
         if staged.is_empty() {
@@ -353,7 +362,10 @@ impl Timeline {
         self.with_context(stream, watches, failures_seen, |context| {
             // SAFETY: the stream waited for each operation's dependencies when
             // it joined the batch.
-            let sent = stream.gpu.bind().and_then(|()| unsafe { batch.send(stream, context) });
+            let sent = stream.gpu.bind().and_then(|()| unsafe {
+                let send = |context: &mut Context<'_>| batch.send(stream, context);
+                trace::time_on_gpu(trace::batch(self), self, stream, context, send)
+            });
             sent.inspect_err(|error| drop(self.broken.set(error.clone())))
         })
     }

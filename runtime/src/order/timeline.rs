@@ -68,6 +68,7 @@ impl Timeline {
             broken: OnceLock::new(),
             recorder: OnceLock::new(),
         });
+        trace::new_timeline(&timeline)?;
         if gpu.is_some() {
             let mut all = ON_GPUS.lock();
             if all.len() == all.capacity() {

@@ -2,14 +2,14 @@
 //! and one branch.
 
 use super::scope::{Scope, Site, Within};
-use super::{Action, Event, is_on};
+use super::{Action, Event, is_on, record};
 use crate::order::{Op, Timeline};
 use crate::resource::Resource;
 use crate::space::Place;
 use crate::{Queue, SpaceKind};
 use std::panic::Location;
 
-/// The name of a graph's launch on a GPU.
+/// The name of a graph's launch.
 pub(super) const GRAPH: &str = "polykern::graph";
 
 /// Gives the caller's line to the events of an operation that passes through
@@ -68,9 +68,18 @@ pub(crate) fn submit(timeline: &Timeline, op: &Op<'_>) -> Scope<'static> {
 fn begin_submit(timeline: &Timeline, op: &Op<'_>, caller: Site) -> Scope<'static> {
     match op {
         Op::Launch(launch) => begin(Some(Action::Launch), launch.name, Some(timeline.id), caller),
-        Op::Replay(_) => begin(Some(Action::Launch), GRAPH, Some(timeline.id), caller),
         _ => Scope::NONE,
     }
+}
+
+/// The replay of a graph, which is one launch on every back end.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn replay(queue: &Queue) -> Scope<'static> {
+    if !is_on() {
+        return Scope::NONE;
+    }
+    begin(Some(Action::Launch), GRAPH, Some(queue.id()), Location::caller())
 }
 
 /// A wait for the data with `label`, or for nothing with a name. Waits inside it
@@ -101,11 +110,11 @@ fn begin(action: Option<Action>, label: &str, queue: Option<u64>, caller: Site) 
     (inner.site, inner.queue) = (Some(location), queue.or(inner.queue));
     let is_part = match action {
         Some(Action::Wait) => std::mem::replace(&mut inner.waiting, true),
-        Some(Action::Copy { .. } | Action::Zero { .. }) if inner.copy.is_none() => {
-            inner.copy = action;
+        Some(_) if inner.whole.is_none() => {
+            inner.whole = action;
             false
         }
-        _ => inner.copy.is_some(),
+        _ => inner.whole.is_some(),
     };
     let event = |action| Event { action, label, location, queue: inner.queue };
     Scope::open(Some(inner), action.filter(|_| !is_part).map(event))
@@ -141,6 +150,7 @@ impl Allocation {
         let site = Within::now().site(caller);
         let this = Box::new(Self { label: label.into(), place, bytes, site, queue: queue.id() });
         this.tell(Action::Allocate { space: place.kind, bytes });
+        record::memory(place, bytes as i64);
         this
     }
 
@@ -154,5 +164,6 @@ impl Drop for Allocation {
     #[cold]
     fn drop(&mut self) {
         self.tell(Action::Release { space: self.place.kind, bytes: self.bytes });
+        record::memory(self.place, -(self.bytes as i64));
     }
 }

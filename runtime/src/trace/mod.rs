@@ -23,12 +23,14 @@ mod counter;
 mod event;
 mod hooks;
 mod log;
+mod record;
 mod scope;
 mod tool;
 
 pub use counter::{Counter, Counts, Traffic};
 pub use event::{Action, Direction, Event};
 pub(crate) use hooks::*;
+pub(crate) use record::{Work, batch, new_timeline, requested, time_on_cpu, time_on_gpu, work};
 pub use scope::{Range, range};
 pub use tool::{Attached, Tool, attach};
 
@@ -52,7 +54,7 @@ pub(crate) fn start() -> Result<()> {
         if let Some(log) = log::Log::from_env()? {
             attach(log).forever();
         }
-        Ok(())
+        record::start()
     });
     STARTED.clone()
 }

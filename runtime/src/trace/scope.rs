@@ -1,7 +1,7 @@
 //! An event from its beginning to its end, and what its thread is in the middle of.
 
 use super::tool::Tools;
-use super::{Action, Event, is_on};
+use super::{Action, Event, is_on, record};
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,15 +16,15 @@ pub(super) struct Within {
     /// The innermost call from outside the runtime.
     pub site: Option<Site>,
     pub queue: Option<u64>,
-    /// The copy or zeroing that further copies are only parts of.
-    pub copy: Option<Action>,
+    /// The operation that further copies and launches are parts of.
+    pub whole: Option<Action>,
     /// Whether further waits are accounted for.
     pub waiting: bool,
 }
 
 thread_local! {
     static WITHIN: Cell<Within> =
-        const { Cell::new(Within { site: None, queue: None, copy: None, waiting: false }) };
+        const { Cell::new(Within { site: None, queue: None, whole: None, waiting: false }) };
     static NUMBER: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -63,6 +63,7 @@ struct Open<'a> {
 struct Begun<'a> {
     event: Event<'a>,
     tools: Tools,
+    start: Option<record::Time>,
 }
 
 impl<'a> Scope<'a> {
@@ -73,7 +74,7 @@ impl<'a> Scope<'a> {
         let begun = event.map(|event| {
             let tools = Tools::now();
             tools.each(|tool| tool.begin(&event));
-            Begun { event, tools }
+            Begun { event, tools, start: record::begin(&event) }
         });
         let outer = inner.map(|inner| WITHIN.replace(inner));
         Self(Some(Box::new(Open { outer, begun })), PhantomData)
@@ -97,7 +98,10 @@ impl Open<'_> {
         if let Some(outer) = self.outer {
             WITHIN.set(outer);
         }
-        if let Some(Begun { event, tools }) = &self.begun {
+        if let Some(Begun { event, tools, start }) = &self.begun {
+            if let Some(start) = *start {
+                record::end(event, start);
+            }
             tools.each(|tool| tool.end(event));
         }
     }

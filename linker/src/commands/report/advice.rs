@@ -90,7 +90,8 @@ impl Advice {
             out
         };
         if let Some(out) = out {
-            let trip = Trip { starts_on_device: !is_download, out: out.site, back: event.site.into() };
+            let trip =
+                Trip { starts_on_device: !is_download, out: out.site, back: event.site.into() };
             self.trips.entry(trip).or_default().add(event);
         }
     }

@@ -63,9 +63,10 @@ fn waits(summary: &Summary) -> String {
 }
 
 fn memory(summary: &Summary) -> String {
-    let rows = largest_first(&summary.memory, |memory| memory.peak as f64).map(|(place, memory)| {
-        [size(memory.peak), time(memory.peak_at), size(memory.last), plain(place)]
-    });
+    let rows =
+        largest_first(&summary.memory, |memory| memory.peak as f64).map(|(place, memory)| {
+            [size(memory.peak), time(memory.peak_at), size(memory.last), plain(place)]
+        });
     table("Peak memory", ["peak", "reached at", "at the end", "space"], rows)
 }
 

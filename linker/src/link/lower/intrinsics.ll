@@ -128,6 +128,22 @@ define linkonce_odr void @__polykern_fence_system() {
   ret void
 }
 
+; Both start with `polykern_abi::WHEN_TRACED`.
+define linkonce_odr void @__polykern_note_start(i64 %address) {
+  call void asm sideeffect
+    "// when traced: { .reg .pred p; .reg .b32 t, b; .reg .b64 now; mov.u32 t, %tid.x; mov.u32 b, %ctaid.x; or.b32 t, t, b; setp.eq.u32 p, t, 0; setp.ne.and.u64 p, $0, 0, p; @p mov.u64 now, %globaltimer; @p st.global.u64 [$0], now; }",
+    "l"(i64 %address) nounwind willreturn memory(inaccessiblemem: readwrite)
+  ret void
+}
+
+; The first of the lanes that arrive together writes for them all.
+define linkonce_odr void @__polykern_note_end(i64 %address) {
+  call void asm sideeffect
+    "// when traced: { .reg .pred p; .reg .b32 a, b; .reg .b64 now; activemask.b32 a; mov.u32 b, %lanemask_lt; and.b32 a, a, b; setp.eq.u32 p, a, 0; setp.ne.and.u64 p, $0, 0, p; @p mov.u64 now, %globaltimer; @p red.global.max.u64 [$0], now; }",
+    "l"(i64 %address) nounwind willreturn memory(inaccessiblemem: readwrite)
+  ret void
+}
+
 define linkonce_odr void @__polykern_exit() noreturn {
   call void asm sideeffect "exit;", "~{memory}"() nounwind
   unreachable

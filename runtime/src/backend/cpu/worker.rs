@@ -9,7 +9,7 @@ use crate::object::{DELETER, Doomed};
 use crate::order::{Engine, Fence, Op, Timeline, failure};
 use crate::scratch::Scratch;
 use crate::sync::Mutex;
-use crate::{Error, KernelPanic, Result};
+use crate::{Error, KernelPanic, Result, trace};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -40,6 +40,7 @@ pub(crate) struct Turn {
     /// Work on other timelines that comes first.
     pub after: Fence,
     pub watches: SmallVec<[Watch; 8]>,
+    pub traced: Option<Box<trace::Work>>,
 }
 
 /// An operation that owns what it borrowed.
@@ -133,16 +134,17 @@ impl Worker {
         self.wait(&line.completed, turn.number - 1);
         let log = |error| failure::log_on_host(Some(line.queue_bits()), error);
         let waited = {
-            let _own = crate::trace::queues_wait();
+            let _own = trace::queues_wait();
             turn.after.wait()
         };
         let failed = waited.err().map(log).or_else(|| {
             let mut statuses =
                 turn.watches.iter().map(|&watch| word(watch).load(Ordering::Acquire));
             // SAFETY: the operation's turn has come.
+            let run = || unsafe { self.execute(op) }.err().map(log);
             statuses
                 .find(|&number| number != 0)
-                .or_else(|| unsafe { self.execute(op) }.err().map(log))
+                .or_else(|| trace::time_on_cpu(turn.traced.as_deref(), run))
         });
         if let Some(number) = failed {
             for &watch in turn.watches.iter().filter(|&watch| watch & 1 == 1) {

@@ -13,7 +13,7 @@
 
 use super::driver::{self, Handle, KernelNode};
 use super::staging::Chunk;
-use super::{Context, Gpu, Stream};
+use super::{Context, Gpu, Stopwatch, Stream};
 use crate::Result;
 use crate::device::failure::{Header, Watch};
 use crate::graph::Step;
@@ -99,6 +99,7 @@ impl Executable {
             outcome: timeline.outcome.word(),
             queue_bits: timeline.queue_bits(),
             staged: &mut Vec::new(),
+            stopwatch: Stopwatch::default(),
         };
         for (step, &spilled) in steps.iter().zip(spilled) {
             let mut node = Self::node(gpu, step, spilled)?;
@@ -182,7 +183,9 @@ impl Executable {
             };
             let (outcome, queue_bits, staged) =
                 (context.outcome, context.queue_bits, &mut self.staged);
-            let context = &mut Context { watches, failures_seen, outcome, queue_bits, staged };
+            let stopwatch = Stopwatch::default();
+            let context =
+                &mut Context { watches, failures_seen, outcome, queue_bits, staged, stopwatch };
             // SAFETY: the node is of the graph that the executable was made from.
             node.describe(stream, context, |handle, description| unsafe {
                 driver::cuGraphExecKernelNodeSetParams_v2(executable, *handle, description)

@@ -12,9 +12,11 @@ mod module;
 mod printer;
 pub(crate) mod residency;
 pub(crate) mod staging;
+mod stopwatch;
 mod stream;
 
 pub(crate) use batch::Batch;
 pub(crate) use event::Event;
 pub(crate) use gpu::{COMPUTE_MAJOR, Gpu, count};
+pub(crate) use stopwatch::{Stopwatch, Times};
 pub(crate) use stream::{Context, Stream};

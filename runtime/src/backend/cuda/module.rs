@@ -56,7 +56,10 @@ impl Module {
                 .check()
                 .map_err(|error| error.context(format!("POLYKERN_HEAP of {heap} bytes")))?;
         }
-        let module = compile(image.ptx)?;
+        let module = match crate::trace::requested() {
+            Some(_) => compile(&image.ptx.replace(polykern_abi::WHEN_TRACED, "")),
+            None => compile(image.ptx),
+        }?;
         let (mut functions, mut stack_margin) = (Vec::new(), 0);
         for kernel in &image.kernels {
             let (symbol, mut handle, mut local) = (c_string(kernel.symbol)?, Handle::NULL, 0);

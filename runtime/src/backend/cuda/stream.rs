@@ -3,8 +3,8 @@
 use super::driver::{self, Handle};
 use super::mailbox::MAX_STREAMS;
 use super::staging::Chunk;
-use super::{Event, Gpu, builtin};
-use crate::device::failure::{Header, INLINE_WATCHES, Watch};
+use super::{Event, Gpu, Stopwatch, builtin};
+use crate::device::failure::{Clock, Header, INLINE_WATCHES, Watch};
 use crate::launch::{Launch, MAX_PARAMS};
 use crate::order::{Op, Status};
 use crate::sync::Mutex;
@@ -49,6 +49,7 @@ pub(crate) struct Context<'a> {
     pub queue_bits: u64,
     /// Receives the pinned memory that the operation reads.
     pub staged: &'a mut Vec<Chunk>,
+    pub stopwatch: Stopwatch,
 }
 
 impl Stream {
@@ -176,7 +177,8 @@ impl Stream {
         // SAFETY: the kernel's record gives the layout of `params`, which is at
         // most `MAX_PARAMS` bytes, and the caller vouches for the arguments.
         unsafe {
-            params.cast::<Header>().write(self.header(function.name_number(name), context)?);
+            let header = self.header(function.name_number(name), context)?;
+            params.cast::<Header>().write(Header { clock: context.stopwatch.lap(shape), ..header });
             let arguments = params.add(kernel.arguments_offset);
             let mut spilled = None;
             if kernel.inline {
@@ -231,6 +233,7 @@ impl Stream {
             name,
             watch_count: context.watches.len() as u32,
             watches,
+            clock: Clock::default(),
         })
     }
 
