@@ -47,7 +47,11 @@ impl Queue {
         // alignment that another could need.
         let align = 1 << (ptr.addr().get() | MAX_ALIGN).trailing_zeros();
         let layout = request.layout().align_to(align).unwrap_or(Layout::for_value(data));
-        let owner = Resource::new(label, Memory::new(block), layout, false);
+        let traced = match holds_data {
+            true => None,
+            false => crate::trace::allocated(self, label, self.place(S::KIND), layout.size()),
+        };
+        let owner = Resource::new(label, Memory::new(block).traced(traced), layout, false);
         // SAFETY: any bytes are values of `T`. Those of a shared block are initialised
         // and are never written through this type; the others are written here.
         let mut buffer = unsafe { Buffer::from_parts(ptr.cast(), data.len(), owner) };

@@ -91,6 +91,7 @@ impl<T: DeviceValue> Download<T> {
     /// phase of a [`TwoPhase`](crate::pipeline::TwoPhase) module, it has.
     #[track_caller]
     pub fn wait(mut self) -> Result<Vec<T>> {
+        let _wait = crate::trace::wait(None, "");
         self.finish()
     }
 

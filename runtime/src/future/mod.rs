@@ -36,6 +36,7 @@ impl Completion {
     /// Blocks until the work has ended, instead of awaiting it.
     #[track_caller]
     pub fn wait(self) -> Result<()> {
+        let _wait = crate::trace::wait(Some(self.queue.timeline()), "");
         self.finish()
     }
 

@@ -42,6 +42,8 @@ impl Hold {
                 hold.enter_atomic_descendants(owner, &mut busy);
             }
         });
+        let label = checked.first().map_or("", |owner| &owner.label);
+        let _wait = crate::trace::wait(Some(queue.timeline()), label);
         busy.wait()?;
         checked.iter().try_for_each(|owner| owner.check(queue.timeline()))?;
         Ok((stored, hold))

@@ -99,6 +99,7 @@ impl Queue {
         let mut all = |stream| ranges.iter().try_for_each(|&(at, bytes)| call(at, bytes, stream));
         // SAFETY: the calls change no data, and the roots keep all that they own.
         let number = unsafe { line.submit(&mut uses, Op::Driver(&mut all)) }?;
+        let _own = crate::trace::queues_wait();
         if line.blocking { line.wait(number) } else { Ok(()) }
     }
 }

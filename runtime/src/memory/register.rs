@@ -82,6 +82,7 @@ impl Queue {
             .map_err(|error| error.context(format_args!("cannot register {label:?}")))?;
         // SAFETY: the resource is these values, and the slice cannot leave `work`.
         let result = work(unsafe { Slice::from_parts(start, len, &loan.owner) });
+        let _wait = crate::trace::wait(Some(self.timeline()), label);
         let ended = loan.end().and_then(|()| loan.owner.check(self.timeline()));
         drop((loan, claim));
         result.and_then(|result| ended.map(|()| result))

@@ -40,6 +40,7 @@ impl<In: Iterator> Events<In> {
 impl<In: Iterator<Item: Send + Sync + 'static>> Iterator for Events<In> {
     type Item = Result<Event>;
 
+    #[track_caller]
     fn next(&mut self) -> Option<Result<Event>> {
         while self.flights.len() < self.limit
             && let Some((number, input)) = self.inputs.next()
@@ -47,7 +48,9 @@ impl<In: Iterator<Item: Send + Sync + 'static>> Iterator for Events<In> {
             let flight = Flight::start(self.shared.clone(), number, AnyProduct::new(input));
             self.flights.push_back(flight);
         }
-        self.flights.pop_front().map(result_of)
+        let flight = self.flights.pop_front()?;
+        let _wait = crate::trace::wait_helping("the next event");
+        Some(result_of(flight))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

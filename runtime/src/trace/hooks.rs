@@ -38,7 +38,7 @@ pub(crate) fn copy<'a>(
     from: Option<&'a Resource>,
     bytes: usize,
 ) -> Scope<'a> {
-    if !is_on() || bytes == 0 {
+    if !is_on() || bytes == 0 || is_recording_graph(queue) {
         return Scope::NONE;
     }
     let space = |end: Option<&Resource>| end.map_or(SpaceKind::Host, |end| end.place.kind);
@@ -51,10 +51,15 @@ pub(crate) fn copy<'a>(
 #[inline(always)]
 #[track_caller]
 pub(crate) fn zero<'a>(queue: &Queue, target: &'a Resource, bytes: usize) -> Scope<'a> {
-    if !is_on() {
+    if !is_on() || bytes == 0 || is_recording_graph(queue) {
         return Scope::NONE;
     }
     begin(Some(Action::Zero { bytes }), &target.label, Some(queue.id()), Location::caller())
+}
+
+/// What a graph records happens only in its replays.
+fn is_recording_graph(queue: &Queue) -> bool {
+    queue.timeline().recorder.get().is_some()
 }
 
 /// The submission of `op`, which is an event if it is a launch.
@@ -91,6 +96,14 @@ pub(crate) fn wait<'a>(timeline: Option<&Timeline>, label: &'a str) -> Scope<'a>
         return Scope::NONE;
     }
     begin(Some(Action::Wait), label, timeline.map(|timeline| timeline.id), Location::caller())
+}
+
+/// A wait during which the thread may run other tasks, which are no part of it.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn wait_helping(label: &str) -> Scope<'_> {
+    let event = Event { action: Action::Wait, label, location: Location::caller(), queue: None };
+    if is_on() { Scope::open(None, Some(event)) } else { Scope::NONE }
 }
 
 /// A wait that is a queue's own business, as it would be the device's on a GPU.

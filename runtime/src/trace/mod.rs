@@ -31,6 +31,7 @@ pub use counter::{Counter, Counts, Traffic};
 pub use event::{Action, Direction, Event};
 pub(crate) use hooks::*;
 pub(crate) use record::{Work, batch, new_timeline, requested, time_on_cpu, time_on_gpu, work};
+pub(crate) use scope::Scope;
 pub use scope::{Range, range};
 pub use tool::{Attached, Tool, attach};
 

@@ -16,6 +16,7 @@ pub(super) fn copy<T: DeviceValue + Copy, const N: usize, To: Storage, From: Sto
     to: SubViewMut<'_, T, N, To>,
     from: SubView<'_, T, N, From>,
 ) -> Result<()> {
+    let _call = crate::trace::call(queue);
     let (to, from) = (to.raw(), from.raw());
     if to.shape.extents != from.shape.extents {
         return Err(Error::invalid(format!(
@@ -58,6 +59,7 @@ pub(super) fn download<T: DeviceValue + Copy, const N: usize, S: Storage>(
     queue: &Queue,
     from: SubView<'_, T, N, S>,
 ) -> Result<Vec<T>> {
+    let _call = crate::trace::call(queue);
     let from = from.raw();
     let (rows, mut values) = (Shape::row_major(from.shape.extents), Vec::<T>::new());
     values.try_reserve_exact(rows.len()).map_err(|error| {

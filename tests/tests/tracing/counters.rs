@@ -113,3 +113,35 @@ fn counters_see_only_their_own_thread_or_queue() {
     assert_eq!(by_label.counts().to_device, traffic(2, 11));
     assert_eq!(here.counts().to_device, traffic(1, 100));
 }
+
+#[test]
+fn a_reduction_makes_no_transfer_until_it_is_read_and_then_one() {
+    on_every_queue(|queue| {
+        let x = queue.filled("x", 100_000, 2_u64)?;
+        let counter = Counter::this_thread();
+        let sum = queue.reduce(&x, polykern::pattern::Sum)?;
+        let counts = counter.take();
+        assert_eq!((counts.transfers(), counts.waits), (0, 0));
+        assert!(counts.launches > 0);
+        assert_eq!((sum.download(queue)?, sum.download(queue)?), (200_000, 200_000));
+        let counts = counter.take();
+        assert_eq!((counts.transfers(), counts.to_host, counts.waits), (1, traffic(1, 8), 1));
+        Ok(())
+    });
+}
+
+#[test]
+fn recording_costs_nothing_and_a_replay_is_one_launch() {
+    on_every_queue(|queue| {
+        let (mut x, mut y) = (queue.zeros::<f64>("x", 9)?, queue.zeros::<f64>("y", 9)?);
+        let counter = Counter::this_thread();
+        let graph = queue.record(|queue| {
+            repeat(queue, 9, 1, 1.0, [0.0, 9.0], &mut x)?;
+            queue.copy(&mut y, &x)
+        })?;
+        assert_eq!(counter.counts(), Counts::default());
+        graph.replay((&mut x, &mut y))?;
+        assert_eq!((counter.counts().launches, counter.counts().waits), (1, 0));
+        Ok(())
+    });
+}

@@ -21,6 +21,7 @@ pub(super) struct Editor<'a> {
     pub contents: MutexGuard<'a, Contents>,
     pub base: &'a mut NonNull<u8>,
     pub encoding: &'a mut Encoding,
+    _call: crate::trace::Scope<'static>,
 }
 
 /// Room for more objects of one type.
@@ -32,6 +33,7 @@ pub(super) struct Demand<'a> {
 }
 
 impl<D: ?Sized, S: Storage> DeviceVec<D, S> {
+    #[track_caller]
     pub(super) fn edit<'a>(&'a mut self, queue: &'a Queue) -> Result<Editor<'a>> {
         let Self { base, encoding, owner, .. } = self;
         Resource::require_unique(owner)?;
@@ -42,7 +44,8 @@ impl<D: ?Sized, S: Storage> DeviceVec<D, S> {
             return Err(Error::new(ErrorKind::WrongDevice, text));
         }
         owner.check(queue.timeline())?;
-        Ok(Editor { queue, owner, contents: owner.contents(), base, encoding })
+        let _call = crate::trace::call(queue);
+        Ok(Editor { queue, owner, contents: owner.contents(), base, encoding, _call })
     }
 }
 

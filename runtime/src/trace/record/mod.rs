@@ -27,9 +27,9 @@ use std::time::{Duration, Instant};
 /// How often the file is brought up to date, and so the most that a kill loses.
 const PERIOD: Duration = Duration::from_millis(50);
 /// This many records wake the writer early.
-const BUSY: usize = 4 << 10;
+const BUSY: usize = 2 << 10;
 /// This many make the program wait for the writer, which bounds its memory.
-const FULL: usize = 32 << 10;
+const FULL: usize = 16 << 10;
 /// How long a process that ends waits for the times of work that is still running.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(1);
 
