@@ -122,12 +122,13 @@ fn begin(action: Option<Action>, label: &str, queue: Option<u64>, caller: Site) 
     let location = inner.site(caller);
     (inner.site, inner.queue) = (Some(location), queue.or(inner.queue));
     let is_part = match action {
+        None | Some(Action::Range) => false,
         Some(Action::Wait) => std::mem::replace(&mut inner.waiting, true),
         Some(_) if inner.whole.is_none() => {
             inner.whole = action;
             false
         }
-        _ => inner.whole.is_some(),
+        Some(_) => true,
     };
     let event = |action| Event { action, label, location, queue: inner.queue };
     Scope::open(Some(inner), action.filter(|_| !is_part).map(event))

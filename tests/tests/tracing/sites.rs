@@ -63,7 +63,7 @@ fn objects() {
         traced(|| one.update(q, |plain: &mut Plain| plain.0 += 1));
         traced(|| ledger.download::<Ledger>(q));
         traced(|| ledger.deep_copy::<Host>(q));
-        traced(|| DeviceBox::<Plain>::emplace(q, "made", (), |()| Plain(2)));
+        let _: DeviceBox<Plain> = traced(|| q.emplace("made", (), |()| Plain(2)));
         let [mut first, mut second] = [(); 2].map(|()| DeviceVec::<dyn Valued>::builder());
         first.push(Plain(1));
         first.push(counted(0));
