@@ -243,18 +243,22 @@ fn a_long_run_keeps_its_memory_bounded_and_loses_nothing() {
     /// More than a GPU has slots for times, and over 30 MiB of records.
     const LAUNCHES: usize = 150_000;
     let mut command = child(|| {
-        let peak_kib = || {
+        let resident_kib = || {
             let status = fs::read_to_string("/proc/self/status").unwrap();
-            let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next();
-            peak.unwrap().parse::<usize>().unwrap()
+            let size = status.split_once("VmRSS:").unwrap().1.split_whitespace().next();
+            size.unwrap().parse::<usize>().unwrap()
         };
         let queue = Queue::from_env()?;
         let mut x = queue.zeros("x", 1)?;
         touch(&queue, &mut x)?;
-        let before = peak_kib();
-        (1..LAUNCHES).try_for_each(|_| touch(&queue, &mut x))?;
-        let grown = peak_kib() - before;
-        assert!(grown < 20 << 10, "it grew by {grown} KiB");
+        let before = resident_kib();
+        for launch in 1..LAUNCHES {
+            touch(&queue, &mut x)?;
+            if launch % 10_000 == 0 {
+                let grown = resident_kib().saturating_sub(before);
+                assert!(grown < 20 << 10, "it grew by {grown} KiB in {launch} launches");
+            }
+        }
         queue.synchronize()
     });
     let folder = Folder::new();
