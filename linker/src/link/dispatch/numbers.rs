@@ -1,9 +1,9 @@
 //! Replaces the addresses of functions by small numbers, and switches on those.
 
-use super::picks::{self, Picks};
+use super::picks::Picks;
 use super::switch::Dispatchers;
 use crate::link::lower::calls::are_alike;
-use crate::llvm::{Builder, Machine, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Contents, Kind, Machine, Module, Opcode, Type, Value, Word};
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
 
@@ -16,7 +16,7 @@ pub fn by_number(
 ) -> Result<bool> {
     module.run("function(instsimplify, adce), globaldce", machine)?;
     let taken: Vec<_> = module.functions().into_iter().filter(|&f| is_address_taken(f)).collect();
-    let slots = vtable_slots(module);
+    let homes = homes(module, &taken);
     let (mut numbers, mut dispatchers) = (HashMap::new(), Dispatchers::new(module));
     let mut number = |function| {
         let next = numbers.len() as u64 + 1;
@@ -26,10 +26,12 @@ pub fn by_number(
     let mut calls = module.instructions();
     calls.retain(|call| call.is_indirect_call());
     for &call in &calls {
-        let slot = vtable_slot(module, call.callee());
+        let origins = origins(module, call.callee());
         let fits = |function: &&Value| {
             are_alike(function.value_type(), call.signature())
-                && slot.is_none_or(|slot| slots.contains(&(slot, **function)))
+                && origins.as_ref().is_none_or(|origins| {
+                    origins.iter().any(|&home| homes.contains(&(**function, home)))
+                })
         };
         let cases = taken.iter().filter(fits).map(|&function| (number(function), function));
         let index = Builder::before(call).cast(Opcode::PointerToInt, call.callee(), Type::int(32));
@@ -49,31 +51,87 @@ pub fn by_number(
 }
 
 fn is_address_taken(function: Value) -> bool {
-    let only_calls = |user: &Value| user.is(Opcode::Call) && !user.arguments().contains(&function);
-    !function.users().iter().all(only_calls)
+    !function.users().into_iter().all(|user| only_calls(user, function))
 }
 
-/// The functions in constant tables, with their offsets.
-fn vtable_slots(module: &Module) -> HashSet<(i64, Value)> {
-    let mut tables = module.variables();
-    tables.retain(|table| !table.name().starts_with(picks::LIST));
-    let addresses = tables.into_iter().filter_map(|table| module.contents(table));
-    addresses.flat_map(|table| table.addresses).map(|(at, f)| (at as i64, f)).collect()
+fn only_calls(user: Value, function: Value) -> bool {
+    user.is(Opcode::Call) && !user.arguments().contains(&function)
 }
 
-/// The offset in a vtable that `callee` is loaded from. rustc marks only such loads as invariant.
-fn vtable_slot(module: &Module, callee: Value) -> Option<i64> {
-    if !callee.is(Opcode::Load) || !callee.has_metadata("invariant.load") {
-        return None;
+/// Where a function's address is kept.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Home {
+    /// At this offset in a vtable. Only a load from that slot gets it from there.
+    Slot(i64),
+    /// Anywhere else, from where it may be copied to any place.
+    Loose,
+}
+
+fn homes(module: &Module, taken: &[Value]) -> HashSet<(Value, Home)> {
+    let (mut homes, mut loose) = (HashSet::new(), Vec::new());
+    for variable in module.variables() {
+        let Some(table) = module.contents(variable) else {
+            variable.operands().for_each(|contents| contents.globals_within(&mut loose));
+            continue;
+        };
+        let is_vtable = is_vtable(&table);
+        for (offset, address) in table.addresses {
+            homes
+                .insert((address, if is_vtable { Home::Slot(offset as i64) } else { Home::Loose }));
+        }
     }
-    let (base, offset) = module.base_and_offset(callee.operand(0));
-    // The optimiser may have merged the loads of two slots.
-    let (mut pending, mut seen) = (vec![base], HashSet::new());
-    while let Some(pointer) = pending.pop() {
-        if pointer.is(Opcode::Offset) {
+    let is_operand = |function: &&Value| {
+        let escapes =
+            |user: Value| user.kind() == Kind::Instruction && !only_calls(user, **function);
+        function.users().into_iter().any(|user| user.kind() == Kind::Expression || escapes(user))
+    };
+    loose.extend(taken.iter().filter(is_operand));
+    homes.extend(loose.into_iter().map(|function| (function, Home::Loose)));
+    homes
+}
+
+/// A vtable starts with drop glue or null, a size and an alignment.
+fn is_vtable(table: &Contents) -> bool {
+    let has_glue = match table.word(0) {
+        Some(Word::Address(glue)) => {
+            glue.is_function() && glue.value_type().result() == Type::void()
+        }
+        other => other == Some(Word::Number(0)),
+    };
+    let (Some(Word::Number(size)), Some(Word::Number(align))) = (table.word(8), table.word(16))
+    else {
+        return false;
+    };
+    has_glue && align.is_power_of_two() && size % align == 0
+}
+
+/// The homes of the functions that `callee` can be, unless it can be any.
+fn origins(module: &Module, callee: Value) -> Option<Vec<Home>> {
+    let mut homes = Vec::new();
+    for source in sources(callee) {
+        if !source.is(Opcode::Load) {
             return None;
         }
-        pending.extend(pointer.choices().into_iter().flatten().filter(|&next| seen.insert(next)));
+        let (base, offset) = module.base_and_offset(source.operand(0));
+        // The optimiser may have merged the loads of two slots.
+        if sources(base).iter().any(|base| base.is(Opcode::Offset)) {
+            return None;
+        }
+        homes.push(Home::Slot(offset));
+        // rustc marks loads from vtables so, but the optimiser drops the mark when it moves them.
+        homes.extend((!source.has_metadata("invariant.load")).then_some(Home::Loose));
     }
-    Some(offset)
+    Some(homes)
+}
+
+/// The values that reach `value` through phis and selects.
+fn sources(value: Value) -> Vec<Value> {
+    let (mut pending, mut seen, mut sources) = (vec![value], HashSet::from([value]), Vec::new());
+    while let Some(value) = pending.pop() {
+        match value.choices() {
+            Some(choices) => pending.extend(choices.into_iter().filter(|&next| seen.insert(next))),
+            None => sources.push(value),
+        }
+    }
+    sources
 }

@@ -7,8 +7,7 @@ use crate::llvm::{Builder, Comparison, Contents, Kind, Module, Opcode, Type, Val
 use std::collections::HashMap;
 
 const PICK: &str = "polykern.pick";
-/// Starts the name of a list.
-pub const LIST: &str = "polykern.list";
+const LIST: &str = "polykern.list";
 
 pub struct Pick {
     pub entries: Vec<Value>,
