@@ -87,7 +87,8 @@ fn futures_resolve_on_failure() -> Result<()> {
     let (mut x, mut y) = (queue.upload("x", &[12])?, queue.zeros("y", 1)?);
     add_slowly(&queue, 1, 1, &mut x)?;
     accumulate(&queue, 1, &x, &mut y)?;
-    let (download, completion) = (queue.download_async(&y), queue.synchronize_async());
+    // A queue returns a failure once, so each future has its own.
+    let (download, completion) = (queue.sibling()?.download_async(&y), queue.synchronize_async());
     assert_mentions(&block_on(completion).unwrap_err(), &["accumulate", "unlucky"]);
     assert_mentions(&block_on(download).unwrap_err(), &["accumulate", "unlucky", "\"y\""]);
     assert_eq!(block_on(queue.download_async(&y)).unwrap_err().kind(), ErrorKind::Panic);
