@@ -13,8 +13,8 @@ use std::thread::{self, Thread};
 
 /// More chunks than threads, so that uneven items even out.
 const CHUNKS_PER_THREAD: usize = 16;
-/// Copies shorter than this are not worth waking a thread for.
-const COPY_CHUNK: usize = 256 << 10;
+/// A copy of a few of these is not worth waking a thread for.
+const COPY_CHUNK: usize = 128 << 10;
 
 /// The threads that a kernel on the CPU may use.
 #[doc(hidden)]
@@ -105,7 +105,7 @@ impl Cpu {
     }
 
     fn for_bytes(&self, bytes: usize, part: impl Fn(usize, usize) + Sync) {
-        if bytes <= 2 * COPY_CHUNK {
+        if bytes <= 4 * COPY_CHUNK {
             return part(0, bytes);
         }
         self.for_ranges(bytes.div_ceil(COPY_CHUNK), &|chunks| {

@@ -12,7 +12,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The largest chunk that copies use.
-pub(crate) const MAX_CHUNK: usize = 8 << 20;
+pub(crate) const MAX_CHUNK: usize = 16 << 20;
 const MIN_CHUNK: usize = 1 << 10;
 /// Small chunks are cut from allocations of this size.
 const SLAB: usize = 1 << 20;
