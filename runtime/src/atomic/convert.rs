@@ -45,6 +45,7 @@ impl<T: HasAtomic, S: Storage> Buffer<T, S> {
 
     /// The elements as [atomics](crate::atomic), for a kernel to change.
     pub fn as_atomic(&mut self) -> Slice<'_, T::Atomic, S> {
+        self.whole().owner.note_lent_as_atomics();
         // SAFETY: twins have the same layout and values. The borrow is exclusive,
         // and a launch that is lent atomics is ordered as a write.
         unsafe { self.whole().cast() }
@@ -54,6 +55,7 @@ impl<T: HasAtomic, S: Storage> Buffer<T, S> {
 impl<T: HasAtomic, S: Storage> SliceMut<'_, T, S> {
     /// The elements as [atomics](crate::atomic), for a kernel to change.
     pub fn as_atomic(&mut self) -> Slice<'_, T::Atomic, S> {
+        self.whole().owner.note_lent_as_atomics();
         // SAFETY: as for a buffer.
         unsafe { self.whole().cast() }
     }

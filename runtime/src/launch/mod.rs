@@ -1,11 +1,13 @@
 //! Launching kernels.
 
+mod bytes;
 mod closure;
 mod extent;
 mod kernel;
 mod map;
 pub(crate) mod names;
 
+pub(crate) use bytes::CopyBytes;
 pub(crate) use closure::require_no_captures;
 pub(crate) use extent::{Divisor, sealed};
 pub use extent::{Extent, Indices};

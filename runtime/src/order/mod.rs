@@ -33,6 +33,13 @@ pub(crate) enum Op<'a> {
         from: *const u8,
         bytes: usize,
     },
+    /// As `Copy`, with both ends pinned. A GPU's driver would hold up the host for
+    /// that, so there it is a kernel.
+    CopyPinned {
+        to: *mut u8,
+        from: *const u8,
+        bytes: usize,
+    },
     /// The source is read before `submit` returns. On a GPU it is at most
     /// `Batch::MAX_WRITE` bytes.
     Write {

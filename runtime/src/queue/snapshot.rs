@@ -11,7 +11,7 @@ impl Span<'_> {
     /// # Safety
     /// The span is host memory that the caller may read.
     pub(super) unsafe fn snapshot(&self) -> Option<Scratch> {
-        if !self.owner.reaches_atomics() && self.owner.tracker.lock().leases.held == 0 {
+        if !self.owner.reaches_atomics() {
             return None;
         }
         let copy = Scratch::new(self.bytes, 1);

@@ -72,13 +72,19 @@ impl Queue {
         };
         for (start, bytes) in chunks(to.bytes) {
             // SAFETY: the part lies in both ranges, and fits the chunk.
-            unsafe {
-                let mut chunk = Chunk::take(gpu, bytes)?;
-                self.copier().copy(chunk.ptr().as_ptr(), from.add(start), bytes);
-                let op =
-                    Op::Copy { to: to.ptr.wrapping_add(start), from: chunk.ptr().as_ptr(), bytes };
-                submit_staged(&line, &mut uses, op, &mut chunk)?;
-            }
+            let sent = Chunk::take(gpu, bytes).and_then(|mut chunk| unsafe {
+                let staged = chunk.ptr().as_ptr();
+                self.copier().copy(staged, from.add(start), bytes);
+                let both_pinned = to.owner.place.kind == SpaceKind::Pinned;
+                let op = copy(to.ptr.wrapping_add(start), staged, bytes, both_pinned);
+                submit_staged(&line, &mut uses, op, &mut chunk)
+            });
+            // The first part has cleared the poison, and an element may span two.
+            sent.inspect_err(|error| {
+                if start > 0 {
+                    to.owner.poison(error)
+                }
+            })?;
             uses = Uses::of(to.owner, Access::Maintain);
         }
         Ok(())
@@ -102,6 +108,14 @@ impl Queue {
             return Ok(());
         }
         let _wait = trace::wait(Some(self.timeline()), &from.owner.label);
+        // Nothing can write it during the call, unless through atomics.
+        if from.owner.place.kind == SpaceKind::Pinned && !from.owner.reaches_atomics() {
+            self.timeline().refuse_recording("a download")?;
+            from.owner.wait_valid(self.timeline())?;
+            // SAFETY: by this function's contract, and its last write has ended.
+            unsafe { self.copier().copy(to, from.ptr, from.bytes) };
+            return Ok(());
+        }
         let line = self.timeline_for(from.owner.place)?;
         if let Some(gpu) = line.gpu().filter(|_| from.bytes > 0) {
             // SAFETY: by this function's contract.
@@ -202,8 +216,8 @@ impl Queue {
                 // Unwritten bytes in the source leave the target unwritten too.
                 uses.add(from.owner, Access::Source);
             }
-            let copy = Op::Copy { to: to.ptr, from: from.ptr, bytes: to.bytes };
-            line.submit(&mut uses, if to.bytes == 0 { Op::Nothing } else { copy }).map(drop)
+            let both_pinned = [target.kind, source.kind] == [SpaceKind::Pinned; 2];
+            line.submit(&mut uses, copy(to.ptr, from.ptr, to.bytes, both_pinned)).map(drop)
         }
     }
 
@@ -231,9 +245,17 @@ impl Queue {
     }
 }
 
+fn copy(to: *mut u8, from: *const u8, bytes: usize, both_pinned: bool) -> Op<'static> {
+    match bytes {
+        0 => Op::Nothing,
+        _ if both_pinned => Op::CopyPinned { to, from, bytes },
+        _ => Op::Copy { to, from, bytes },
+    }
+}
+
 /// The start and length of each part of a staged copy.
 fn chunks(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
-    let length = (bytes / 4).next_power_of_two().clamp(MAX_CHUNK / 8, MAX_CHUNK);
+    let length = (bytes / 4).next_power_of_two().clamp(1 << 20, MAX_CHUNK);
     (0..bytes).step_by(length).map(move |start| (start, length.min(bytes - start)))
 }
 

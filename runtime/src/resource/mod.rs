@@ -32,7 +32,7 @@ pub struct Resource {
     pub(crate) tracker: Mutex<Tracker>,
     /// Locked before any timeline or tracker.
     contents: Mutex<Contents>,
-    /// Whether `contents` has any atomics, readable without its lock.
+    /// Whether `contents` may have any atomics, readable without its lock.
     reaches_atomics: AtomicBool,
     /// The type of its elements, while kernels' results are compared.
     pub(crate) element: OnceLock<&'static crate::debug::Element>,
@@ -79,6 +79,11 @@ impl Resource {
     #[inline]
     pub(crate) fn reaches_atomics(&self) -> bool {
         self.reaches_atomics.load(Ordering::Relaxed)
+    }
+
+    /// Call before plain data is borrowed as atomics, so that copies expect that.
+    pub(crate) fn note_lent_as_atomics(&self) {
+        self.reaches_atomics.store(true, Ordering::Relaxed);
     }
 
     /// Call after changing which atomics `contents` has.

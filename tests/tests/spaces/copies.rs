@@ -44,6 +44,11 @@ fn parts_are_copied_between_all_spaces_and_back_ends() {
 
 #[test]
 fn staged_copies_of_any_length_and_alignment_arrive_whole() -> Result<()> {
+    staged_copies::<Device>()?;
+    staged_copies::<Pinned>()
+}
+
+fn staged_copies<S: Storage>() -> Result<()> {
     const MIB: usize = 1 << 20;
     let queue = asynchronous();
     let source = (0..=250).collect::<Vec<u8>>().repeat(42 * MIB / 251);
@@ -51,7 +56,7 @@ fn staged_copies_of_any_length_and_alignment_arrive_whole() -> Result<()> {
         [4097, MIB - 1, MIB, MIB + 1, 5 * MIB + 3, 41 * MIB + 7].into_iter().enumerate()
     {
         let part = &source[skew..skew + len];
-        let mut device = queue.zeros::<u8>("device", len + 2)?;
+        let mut device = queue.zeros_in::<u8, S>("device", len + 2)?;
         queue.upload_into(&mut device.slice_mut(1..=len)?, part)?;
         let back = queue.download(&device)?;
         assert!(back[1..=len] == *part && [back[0], back[len + 1]] == [0, 0], "{len} bytes");

@@ -169,7 +169,9 @@ impl Worker {
         unsafe {
             match op {
                 Op::Launch(launch) => run_launch(&self.cpu, &launch)?,
-                Op::Copy { to, from, bytes } | Op::Write { to, from, bytes } => {
+                Op::Copy { to, from, bytes }
+                | Op::CopyPinned { to, from, bytes }
+                | Op::Write { to, from, bytes } => {
                     self.cpu.copy(to, from, bytes);
                 }
                 Op::Set { to, value, bytes } => self.cpu.set(to, value, bytes),
@@ -239,7 +241,9 @@ impl Job {
                 Self::Write(to, unsafe { Scratch::copy_of(from, bytes, 1) })
             }
             Op::Drop { objects, .. } => Self::Drop(objects.to_vec()),
-            Op::Copy { to, from, bytes } => Self::Copy(to, from, bytes),
+            Op::Copy { to, from, bytes } | Op::CopyPinned { to, from, bytes } => {
+                Self::Copy(to, from, bytes)
+            }
             Op::Set { to, value, bytes } => Self::Set(to, value, bytes),
             Op::Nothing => Self::Nothing,
             Op::Driver(_) | Op::Allocate(_) | Op::Replay(_) => {

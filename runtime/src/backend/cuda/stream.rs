@@ -5,7 +5,7 @@ use super::mailbox::MAX_STREAMS;
 use super::staging::Chunk;
 use super::{Event, Gpu, Stopwatch, builtin};
 use crate::device::failure::{Clock, Header, INLINE_WATCHES, Watch};
-use crate::launch::{Launch, MAX_PARAMS};
+use crate::launch::{CopyBytes, Launch, MAX_PARAMS};
 use crate::order::{Op, Status};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result};
@@ -131,6 +131,9 @@ impl Stream {
                 Op::Replay(call) => return call(self, context),
                 Op::Copy { to, from, bytes } => {
                     driver::cuMemcpyAsync(to, from, bytes, stream).check()?
+                }
+                Op::CopyPinned { to, from, bytes } => {
+                    return self.launch(&CopyBytes::new(to, from, bytes).launch(), context);
                 }
                 Op::Set { to, value, bytes } => {
                     driver::cuMemsetD8Async(to, value, bytes, stream).check()?

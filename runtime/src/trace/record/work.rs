@@ -51,7 +51,9 @@ fn describe(timeline: &Timeline, op: &Op<'_>, uses: &Uses) -> Option<Box<Work>> 
         Op::Replay(_) => (Kind::Graph, hooks::GRAPH.into()),
         Op::Set { bytes, .. } => (Kind::Zero { bytes }, data()),
         Op::Write { bytes, .. } if is_zeroing => (Kind::Zero { bytes }, data()),
-        Op::Copy { bytes, .. } | Op::Write { bytes, .. } => (Kind::Copy { bytes }, data()),
+        Op::Copy { bytes, .. } | Op::CopyPinned { bytes, .. } | Op::Write { bytes, .. } => {
+            (Kind::Copy { bytes }, data())
+        }
         Op::Drop { .. } => (Kind::Drop, crate::object::DELETER.into()),
         _ => return None,
     };
