@@ -23,6 +23,8 @@ mod counter;
 mod event;
 mod hooks;
 mod log;
+#[cfg(feature = "nvtx")]
+mod nvtx;
 mod record;
 mod scope;
 mod tool;
@@ -54,6 +56,10 @@ pub(crate) fn start() -> Result<()> {
     static STARTED: LazyLock<Result<()>> = LazyLock::new(|| {
         if let Some(log) = log::Log::from_env()? {
             attach(log).forever();
+        }
+        #[cfg(feature = "nvtx")]
+        if let Some(nvtx) = nvtx::Nvtx::under_profiler() {
+            attach(nvtx).forever();
         }
         record::start()
     });

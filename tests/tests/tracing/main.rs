@@ -4,5 +4,7 @@ mod child;
 mod counters;
 mod files;
 mod log;
+#[cfg(feature = "nvtx")]
+mod nvtx;
 mod sites;
 mod tools;

@@ -92,7 +92,7 @@ impl Formatter {
         };
         let prefix = if call.action == Action::Range { "" } else { verb };
         self.slice(thread_track(thread), start, end)?;
-        self.title("host", verb, prefix, &call.label)?;
+        self.title("host", verb, prefix, &String::from_utf8_lossy(&call.label))?;
         match call.action {
             Action::Copy { from, to, bytes } => {
                 write!(self.text, r#","from":"{from}","to":"{to}","bytes":{bytes}"#)?;

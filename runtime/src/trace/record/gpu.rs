@@ -45,7 +45,7 @@ pub(super) struct Sent {
     slot: u32,
     /// A time on the host before the work could start.
     at: Time,
-    work: Box<Work>,
+    work: Work,
 }
 
 /// Sends the next operation of `timeline` through `send`, and times it as `work`.
@@ -61,7 +61,7 @@ pub(crate) unsafe fn time_on_gpu(
     send: impl FnOnce(&mut Context<'_>) -> Result<()>,
 ) -> Result<()> {
     // SAFETY: by this function's contract.
-    let sent = work.and_then(|work| unsafe { Sent::start(work, timeline, stream, context) });
+    let sent = work.and_then(|work| unsafe { Sent::start(*work, timeline, stream, context) });
     let result = send(context);
     if let Some(sent) = sent {
         // SAFETY: by this function's contract.
@@ -75,7 +75,7 @@ impl Sent {
     /// As for [`time_on_gpu`].
     #[cold]
     unsafe fn start(
-        work: Box<Work>,
+        work: Work,
         timeline: &Arc<Timeline>,
         stream: &Stream,
         context: &mut Context<'_>,
@@ -147,7 +147,7 @@ impl InFlight {
             for sent in list {
                 let [start, end] = times_of(&sent).map(|time| (time + offset).max(0) as Time);
                 // A kernel that panics or is skipped may leave no end.
-                take(Record::Work { work: *sent.work, start, end: end.max(start) });
+                take(Record::Work { work: sent.work, start, end: end.max(start) });
             }
         }
     }

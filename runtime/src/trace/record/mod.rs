@@ -17,6 +17,7 @@ use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result};
 use file::TraceFile;
 use format::Formatter;
+use smallvec::SmallVec;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
@@ -70,7 +71,8 @@ enum Record {
 
 struct Call {
     action: Action,
-    label: Box<str>,
+    /// UTF-8. Most fit without an allocation, which the writer would have to free.
+    label: SmallVec<[u8; 24]>,
     site: Site,
     queue: Option<u64>,
 }
@@ -128,11 +130,12 @@ pub(super) fn start() -> Result<()> {
     };
     let thread = thread::Builder::new().name("polykern-trace".into()).spawn(serve);
     let thread = thread.map_err(refuse)?.thread().clone();
-    let writer = Writer { file, formatter, in_flight: Default::default(), spare: Vec::new() };
+    let writer =
+        Writer { file, formatter, in_flight: Default::default(), spare: Vec::with_capacity(FULL) };
     RECORDER.get_or_init(|| Recorder {
         began: Instant::now(),
         process: std::process::id(),
-        inbox: Mutex::new(Some(Vec::new())),
+        inbox: Mutex::new(Some(Vec::with_capacity(FULL))),
         writer: Mutex::new(Some(writer)),
         thread,
     });
@@ -221,7 +224,7 @@ impl Recorder {
             });
         }
         let Event { action, label, location: site, queue } = *event;
-        let call = Call { action, label: label.into(), site, queue };
+        let call = Call { action, label: SmallVec::from_slice(label.as_bytes()), site, queue };
         // A release may come under any lock, and there are no more of them than
         // there were allocations.
         if self.push(Record::Host { thread, call, start, end })
