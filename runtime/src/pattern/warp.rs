@@ -151,22 +151,20 @@ pub(super) unsafe fn halves<T: Copy>(own: T, bit: usize) -> (T, T) {
     if lane & bit == 0 { (own, other) } else { (other, own) }
 }
 
-/// The total of the first `count` lanes' values, in each of the first `most` lanes.
-/// That is a power of two; no later lane counts.
+/// The total of the first `count` lanes' values, in every lane.
 #[inline(always)]
-pub(super) unsafe fn total<T: Copy>(
-    reducer: &impl Reducer<T>,
-    mut value: T,
-    count: u32,
-    most: usize,
-) -> T {
-    for level in 0..most.ilog2() {
-        let bit = 1 << level;
-        // SAFETY: by this module's contract.
-        let ((earlier, later), (_, lane)) = unsafe { (halves(value, bit), place()) };
-        let later_starts = (lane | bit) & !(bit - 1);
-        value =
-            if (later_starts as u32) < count { reducer.combine(earlier, later) } else { earlier };
+pub(super) unsafe fn total<T: Copy>(reducer: &impl Reducer<T>, mut value: T, count: u32) -> T {
+    let mut run = 1;
+    // SAFETY: by this module's contract.
+    unsafe {
+        while run < count {
+            let later = pass(value, |word| gpu::shuffle_down(ALL_LANES, word, run));
+            let lane = place().1 as u32;
+            if lane & (2 * run - 1) == 0 && lane + run < count {
+                value = reducer.combine(value, later);
+            }
+            run *= 2;
+        }
+        pass(value, |word| gpu::shuffle(ALL_LANES, word, 0))
     }
-    value
 }

@@ -71,7 +71,7 @@ where
             warp::meet(THREADS);
             if warp == 0 {
                 let busy = (len + in_warp - 1) >> in_warp.trailing_zeros();
-                let total = warp::total(&self.reducer, *totals.add(lane % WARPS), busy, WARPS);
+                let total = warp::total(&self.reducer, *totals.add(lane % WARPS), busy);
                 if lane == 0 {
                     self.to.add(block).write(total);
                 }
@@ -140,18 +140,21 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
     unsafe fn warp_total(&self, start: usize, len: u32) -> T {
         // SAFETY: by this function's contract.
         unsafe {
-            let (rounds, mut kept) = (len.div_ceil(ROUND as u32), self.reducer.identity());
-            for round in 0..rounds {
-                let (start, left) = (start + round as usize * ROUND, len - round * ROUND as u32);
-                let total = match size_of::<T>() <= 16 && left >= ROUND as u32 {
-                    true => self.whole_round(start),
-                    false => self.row_by_row(start, left.min(ROUND as u32)),
-                };
-                if warp::place().1 as u32 == round {
-                    kept = total;
-                }
+            let (mut rounds, mut kept) = (0, self.reducer.identity());
+            let first = |round: u32| start + round as usize * ROUND;
+            let mut keep = |round: &mut u32, total| {
+                kept = select(warp::place().1 as u32 == *round, total, kept);
+                *round += 1;
+            };
+            while size_of::<T>() <= 16 && rounds < len / ROUND as u32 {
+                let total = self.whole_round(first(rounds));
+                keep(&mut rounds, total);
             }
-            warp::total(&self.reducer, kept, rounds, LANES)
+            while let Some(left @ 1..) = len.checked_sub(rounds * ROUND as u32) {
+                let total = self.row_by_row(first(rounds), left.min(ROUND as u32));
+                keep(&mut rounds, total);
+            }
+            warp::total(&self.reducer, kept, rounds)
         }
     }
 
@@ -217,12 +220,12 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
                     true => self.get::<true>(start + row as usize * LANES + lane),
                     false => self.reducer.identity(),
                 };
-                let total = warp::total(&self.reducer, value, left, LANES);
+                let total = warp::total(&self.reducer, value, left.min(LANES as u32));
                 if warp::place().1 as u32 == row {
                     kept = total;
                 }
             }
-            warp::total(&self.reducer, kept, rows, LANES)
+            warp::total(&self.reducer, kept, rows)
         }
     }
 }
