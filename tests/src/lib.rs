@@ -43,6 +43,11 @@ pub fn gpu() -> Option<Queue> {
     queue
 }
 
+/// Whether the bundle runs the tests under compute-sanitizer, where large inputs take hours.
+pub fn sanitizing() -> bool {
+    std::env::var_os("POLYKERN_TEST_SANITIZING").is_some()
+}
+
 /// Says that the calling test is skipped, where the test harness cannot hide it.
 pub fn skip(reason: &str) {
     use std::io::Write;

@@ -7,7 +7,7 @@ use polykern_tests::{assert_mentions, delay, failure, on_every_queue};
 
 /// More blocks than a GPU runs at once.
 fn length(queue: &Queue) -> usize {
-    if queue.backend().is_gpu() { 6_000_000 } else { 20_000 }
+    if is_quick(queue) { 6_000_000 } else { 20_000 }
 }
 
 fn picky(i: usize, bad: usize) -> u32 {

@@ -12,14 +12,29 @@ mod sort;
 
 use polykern::pattern::Reducer;
 use polykern::prelude::*;
-use polykern_tests::Dice;
+use polykern_tests::{Dice, asynchronous, sanitizing, skip};
+
+/// Whether the queue gets through millions of items at once.
+fn is_quick(queue: &Queue) -> bool {
+    queue.backend().is_gpu() && !sanitizing()
+}
+
+/// A queue that does. Without one, says that the calling test is skipped.
+fn quick_gpu() -> Option<Queue> {
+    let queue = Some(asynchronous()).filter(is_quick);
+    if queue.is_none() {
+        skip("it needs a GPU at full speed");
+    }
+    queue
+}
 
 /// Lengths around the edges of warps, blocks and groups of blocks, and some others.
 fn lengths(queue: &Queue, dice: &mut Dice) -> Vec<usize> {
     let mut lengths = vec![0, 1, 2, 31, 32, 33, 255, 256, 257, 4095, 4096, 4097, 8193, 32_768];
     lengths.extend([dice.below(1000), dice.below(20_000), 33_000 + dice.below(20_000)]);
-    if queue.backend().is_gpu() {
-        lengths.extend([131_072, 135_169, 200_000 + dice.below(100_000)]);
+    lengths.extend(queue.backend().is_gpu().then_some(135_169));
+    if is_quick(queue) {
+        lengths.extend([131_072, 200_000 + dice.below(100_000)]);
     }
     lengths
 }

@@ -3,7 +3,7 @@
 use super::*;
 use polykern::Result;
 use polykern::pattern::{Scan, Sum};
-use polykern_tests::{asynchronous, delay, on_every_queue};
+use polykern_tests::{delay, on_every_queue};
 
 /// Floats of both signs, over 40 powers of two.
 fn mixed(bits: u64) -> f64 {
@@ -86,7 +86,7 @@ fn the_number_of_threads_changes_no_bit() {
 #[test]
 fn sums_do_not_vary_beside_a_busy_queue() -> Result<()> {
     let (queue, busy) = (asynchronous(), asynchronous());
-    let quick = queue.backend().is_gpu() || !cfg!(debug_assertions);
+    let quick = is_quick(&queue) || !cfg!(debug_assertions) && !sanitizing();
     let (len, rounds) = if quick { (1_000_000, 200) } else { (50_000, 10) };
     let values = queue.upload("values", &random(&mut Dice(9), len, mixed))?;
     let (mut first, mut again) = (queue.zeros("first", len)?, queue.zeros("again", len)?);
@@ -94,7 +94,7 @@ fn sums_do_not_vary_beside_a_busy_queue() -> Result<()> {
     queue.scan(Scan::Inclusive, &mut first, &values, Sum)?;
     for round in 0..rounds {
         if round % 50 == 0 {
-            delay(&busy, if busy.backend().is_gpu() { 20_000 } else { 1 }, 1)?;
+            delay(&busy, if is_quick(&busy) { 20_000 } else { 1 }, 1)?;
         }
         assert_eq!(queue.sum(&values)?.download(&queue)?.to_bits(), sum.to_bits());
         queue.scan(Scan::Inclusive, &mut again, &values, Sum)?;
@@ -110,7 +110,7 @@ fn sums_do_not_vary_beside_a_busy_queue() -> Result<()> {
 /// Enough for several rounds in each block of a sum, and three levels in a scan.
 #[test]
 fn a_gpu_agrees_with_the_cpu_on_millions_of_values() -> Result<()> {
-    let Some(gpu) = polykern_tests::gpu() else { return Ok(()) };
+    let Some(gpu) = quick_gpu() else { return Ok(()) };
     let (cpu, len) = (Queue::threads()?, (1 << 23) + (1 << 18) + 4321);
     let run = |queue: &Queue| {
         let mut values = queue.zeros::<f64>("values", len)?;

@@ -3,7 +3,7 @@
 use super::*;
 use polykern::pattern::{Scan, Sum};
 use polykern::trace::Counter;
-use polykern_tests::{asynchronous, on_every_queue};
+use polykern_tests::on_every_queue;
 
 #[test]
 fn a_result_makes_no_transfer_until_it_is_read_and_then_one() -> polykern::Result<()> {

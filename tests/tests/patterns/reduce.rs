@@ -118,7 +118,7 @@ fn a_closure_runs_once_for_each_item_and_its_result_feeds_a_kernel() {
     }
 
     on_every_queue(|queue| {
-        let len = if queue.backend().is_gpu() { 9_000_001 } else { 10_001 };
+        let len = if is_quick(queue) { 9_000_001 } else { 10_001 };
         let mut visits = queue.zeros::<u64>("visits", len)?;
         let total = queue.map_reduce("visit", len, each(&mut visits), Sum, |_, visits| {
             *visits += 1;

@@ -79,7 +79,7 @@ fn sixteen_threads_scan_at_once() {
             for seed in 0..16 {
                 scope.spawn(move || {
                     let own = if seed % 2 == 0 { queue.clone() } else { queue.sibling().unwrap() };
-                    let len = if own.backend().is_gpu() { 150_000 } else { 17_000 };
+                    let len = if is_quick(&own) { 150_000 } else { 17_000 };
                     let maps = random(&mut Dice(seed), len + seed as usize, affine);
                     check(&own, Compose, &maps).unwrap();
                 });

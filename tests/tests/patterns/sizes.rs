@@ -3,7 +3,7 @@
 use super::*;
 use polykern::Result;
 use polykern::pattern::{Max, Scan, Sum};
-use polykern_tests::{assert_mentions, asynchronous, gpu, skip};
+use polykern_tests::assert_mentions;
 
 fn count(queue: &Queue, len: usize) -> Result<()> {
     let found = queue.map_reduce("count", len, (), (Sum, Max), |i, ()| (1usize, i))?;
@@ -14,8 +14,8 @@ fn count(queue: &Queue, len: usize) -> Result<()> {
 #[test]
 fn billions_of_items_are_counted_exactly() -> Result<()> {
     let queue = asynchronous();
-    if cfg!(debug_assertions) && !queue.backend().is_gpu() {
-        skip("it needs a GPU or an optimised build");
+    if sanitizing() || cfg!(debug_assertions) && !is_quick(&queue) {
+        skip("it needs a GPU at full speed, or an optimised build");
         return Ok(());
     }
     count(&queue, (1 << 31) + 1)?;
@@ -24,7 +24,7 @@ fn billions_of_items_are_counted_exactly() -> Result<()> {
 
 #[test]
 fn more_items_than_one_grid_has_threads_are_counted_exactly() -> Result<()> {
-    let Some(queue) = gpu() else { return Ok(()) };
+    let Some(queue) = quick_gpu() else { return Ok(()) };
     let len = (1 << 39) - 255;
     assert_eq!(queue.map_reduce("count", len, (), Sum, |_, ()| 1usize)?.download(&queue)?, len);
     assert_mentions(&count(&queue, usize::MAX).unwrap_err(), &["`count`", "over the limit of"]);
@@ -33,7 +33,7 @@ fn more_items_than_one_grid_has_threads_are_counted_exactly() -> Result<()> {
 
 #[test]
 fn compaction_and_scans_reach_beyond_32_bits() -> Result<()> {
-    let Some(queue) = gpu() else { return Ok(()) };
+    let Some(queue) = quick_gpu() else { return Ok(()) };
     let len = (1 << 32) + 1;
     let mut kept = queue.zeros("kept", 3)?;
     let count = queue.map_compact("sparse", &mut kept, len, (), |i, ()| {
