@@ -67,8 +67,10 @@ fn a_split_block_waits_for_the_work_on_each_of_its_parts() -> Result<()> {
     let arena =
         b.with_allocator(from_fn(move |it| rest.lock().unwrap().split_to(it.layout().size())));
     let mut seen = b.zeros("seen", 1)?;
-    read_slowly(&b, 1, &arena.upload("part", &[7u32; 10])?, &mut seen)?;
-    drop(arena);
+    let part = arena.upload("part", &[7u32; 10])?;
+    b.synchronize()?;
+    read_slowly(&b, 1, &part, &mut seen)?;
+    drop((part, arena));
     a.upload("overwriter", &[9u32; 1000])?;
     assert_eq!(b.download(&seen)?, [7]);
     Ok(())
