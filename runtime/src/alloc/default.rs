@@ -1,10 +1,10 @@
 //! What a new queue allocates from.
 
 use super::{Allocator, AnyAllocator, Caching, Debugging, Direct, direct};
-use crate::backend::cuda::Gpu;
+use crate::backend::cuda::{Gpu, permanent};
 use crate::{Result, settings};
 use std::io::Write;
-use std::sync::{Once, OnceLock};
+use std::sync::{LazyLock, Once, OnceLock};
 
 const VARIABLE: &str = "POLYKERN_ALLOCATOR";
 /// The most leaks that are listed at exit.
@@ -18,7 +18,7 @@ pub(super) fn allocator() -> Result<AnyAllocator> {
         at_exit();
     }
     let choose = || match settings::word(VARIABLE).as_deref() {
-        None | Some("caching") => Ok(AnyAllocator::new(Caching::new(Direct))),
+        None | Some("caching") => Ok(AnyAllocator::new(Caching::forever(Direct))),
         Some("direct") => Ok(AnyAllocator::new(Direct)),
         Some("debug") => {
             // SAFETY: `atexit` has no precondition.
@@ -34,9 +34,17 @@ fn get<A: Allocator>() -> Option<&'static A> {
     DEFAULT.get()?.as_ref().ok()?.downcast_ref()
 }
 
-/// Empties the default cache, which may hold what another allocator needs.
-pub(super) fn release_cache() {
-    get::<Caching<Direct>>().map(Caching::release);
+/// The default allocator, unless the variable has chosen another.
+#[inline]
+pub(super) fn cache() -> Option<&'static Caching<Direct>> {
+    static CACHE: LazyLock<Option<&Caching<Direct>>> =
+        LazyLock::new(|| allocator().ok().and_then(|_| get()));
+    *CACHE
+}
+
+/// Whether the default allocator is one for leak checkers.
+pub(crate) fn frees_at_exit() -> bool {
+    cache().is_none()
 }
 
 /// Unless memory is cached, frees all that was dropped, so that a leak checker
@@ -53,8 +61,10 @@ pub(crate) fn at_exit() {
                 let _ = writeln!(std::io::stderr(), "polykern: still allocated at exit: {leak}");
             }
         }
-        if get::<Caching<Direct>>().is_none() {
-            Gpu::opened().into_iter().for_each(|gpu| drop(direct::settle(Some(gpu))));
+        let is_idle = |gpu| direct::settle(Some(gpu)).is_ok();
+        if frees_at_exit() && Gpu::opened().into_iter().all(is_idle) {
+            // SAFETY: the process is ending, and every GPU has been waited for.
+            unsafe { permanent::release() };
         }
     });
 }

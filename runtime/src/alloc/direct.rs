@@ -1,7 +1,7 @@
 //! Each space's own source of memory.
 
 use super::block::offset;
-use super::{Allocator, Block, Request, default, exhausted, host, is_exhausted};
+use super::{Allocator, Block, Caching, Request, default, exhausted, host, is_exhausted};
 use crate::backend::cuda::{Gpu, memory};
 use crate::order::{Fence, Op, Timeline, Uses, reactor};
 use crate::space::Place;
@@ -67,7 +67,8 @@ impl Allocator for Direct {
         }
         let mut taken = take(place, layout, line);
         if is_exhausted(&taken) {
-            default::release_cache();
+            // The default cache may hold what another allocator needs.
+            default::cache().into_iter().for_each(Caching::release);
             settle(place.gpu)?;
             taken = take(place, layout, line);
         }

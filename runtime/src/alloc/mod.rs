@@ -53,7 +53,7 @@ pub use request::Request;
 pub use resident::ResidentSet;
 pub use statistics::{Statistics, Usage};
 
-pub(crate) use default::at_exit;
+pub(crate) use default::{at_exit, frees_at_exit};
 pub(crate) use queue::Slot;
 
 use crate::{Error, ErrorKind, Result};

@@ -110,8 +110,9 @@ impl Registration {
             let register = |read_only| unsafe {
                 residency::register(gpu, memory.start, memory.size, read_only)
             };
-            // A GPU that cannot lock pages for reading can still lock writable ones.
-            register(true).or_else(|error| register(false).map_err(|_| refusal(error)))?;
+            // The driver refuses to lock one page in both ways, so all writable
+            // memory is locked as such.
+            register(false).or_else(|_| register(true)).map_err(refusal)?;
         }
         *registered.entry(memory.key()).or_default() += 1;
         Ok(Arc::new(Self(gpu, memory.clone())))

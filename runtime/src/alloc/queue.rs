@@ -7,34 +7,54 @@ use crate::sync::Mutex;
 use crate::{Buffer, Queue, Region, Result, SpaceKind, Storage};
 use std::alloc::Layout;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The allocator of a queue and its clones.
 #[derive(Clone)]
-pub(crate) struct Slot(Arc<Mutex<AnyAllocator>>);
+pub(crate) struct Slot(Arc<Choice>);
+
+struct Choice {
+    allocator: Mutex<AnyAllocator>,
+    /// Whether that is the default cache, whose hits then skip the lock.
+    is_default_cache: AtomicBool,
+}
 
 impl Slot {
     pub(crate) fn new(allocator: impl Allocator) -> Self {
-        Self(Arc::new(Mutex::new(AnyAllocator::new(allocator))))
+        let allocator = AnyAllocator::new(allocator);
+        let is_default_cache = is_default_cache(&allocator).into();
+        Self(Arc::new(Choice { allocator: Mutex::new(allocator), is_default_cache }))
     }
 
     pub(crate) fn with_default() -> Result<Self> {
         default::allocator().map(Self::new)
     }
+
+    #[inline(always)]
+    fn reuse(&self, request: &Request<'_>) -> Option<Block> {
+        default::cache().filter(|_| self.0.is_default_cache.load(Relaxed))?.reuse(request)
+    }
+}
+
+fn is_default_cache(allocator: &AnyAllocator) -> bool {
+    allocator.downcast_ref().zip(default::cache()).is_some_and(|(a, b)| std::ptr::eq(a, b))
 }
 
 impl Queue {
     /// Where this queue's allocations come from.
     #[inline]
     pub fn allocator(&self) -> AnyAllocator {
-        self.slot().0.lock().clone()
+        self.slot().0.allocator.lock().clone()
     }
 
     /// Makes later allocations of this queue and its clones come from `allocator`.
     /// Earlier ones still return to where they came from.
     pub fn set_allocator(&self, allocator: impl Allocator) {
         let allocator = AnyAllocator::new(allocator);
-        let previous = std::mem::replace(&mut *self.slot().0.lock(), allocator);
-        drop(previous);
+        let mut current = self.slot().0.allocator.lock();
+        self.slot().0.is_default_cache.store(is_default_cache(&allocator), Relaxed);
+        let previous = std::mem::replace(&mut *current, allocator);
+        drop((current, previous));
     }
 
     /// Untyped memory in space `S`, with any alignment. Its bytes are zero.
@@ -50,7 +70,7 @@ impl Queue {
     }
 
     /// Uninitialised memory, ordered after the work in its fence.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn allocate_memory(
         &self,
@@ -58,12 +78,17 @@ impl Queue {
         space: SpaceKind,
         layout: Layout,
     ) -> Result<Memory> {
-        let memory = Memory::new(self.allocate_block(&Request::new(self, label, space, layout))?);
-        Ok(memory.traced(crate::trace::allocated(self, label, self.place(space), layout.size())))
+        let request = Request::new(self, label, space, layout);
+        self.timeline().refuse_recording("this allocation")?;
+        let block = match self.slot().reuse(&request) {
+            Some(block) => block,
+            None => self.allocate_block(&request)?,
+        };
+        let traced = crate::trace::allocated(self, label, block.place, layout.size());
+        Ok(Memory::new(block).traced(traced))
     }
 
     /// A block that fits `request`.
-    #[inline]
     #[track_caller]
     pub(crate) fn allocate_block(&self, request: &Request<'_>) -> Result<Block> {
         self.timeline().refuse_recording("this allocation")?;

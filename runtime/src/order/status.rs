@@ -4,7 +4,7 @@
 
 use super::Fence;
 use crate::Result;
-use crate::backend::cuda::{Gpu, memory};
+use crate::backend::cuda::{Gpu, permanent};
 use crate::sync::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -91,7 +91,7 @@ fn new_page(gpu: Option<&Gpu>) -> Result<&'static [AtomicU64]> {
         return Ok(Vec::leak((0..WORDS_IN_PAGE).map(|_| AtomicU64::new(0)).collect()));
     };
     gpu.bind()?;
-    let page = memory::allocate_pinned(WORDS_IN_PAGE * size_of::<u64>())?.cast::<AtomicU64>();
+    let page = permanent::pinned(WORDS_IN_PAGE * size_of::<u64>())?.cast::<AtomicU64>();
     // SAFETY: the page has that size, is zeroed here, and is never freed.
     unsafe {
         page.write_bytes(0, WORDS_IN_PAGE);

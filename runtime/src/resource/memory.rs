@@ -43,6 +43,7 @@ impl Memory {
         std::mem::take(self.fence())
     }
 
+    #[inline]
     pub(crate) fn free_after(&mut self, fence: Fence) {
         match self.fence() {
             own if own.is_empty() => *own = fence,

@@ -52,6 +52,7 @@ pub(crate) struct Contents {
 }
 
 impl Resource {
+    #[inline(always)]
     pub(crate) fn new(label: &str, mut memory: Memory, layout: Layout, atomic: bool) -> Owner {
         let ptr = memory.ptr();
         let owner = Arc::new(Self {

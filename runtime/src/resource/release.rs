@@ -88,7 +88,9 @@ impl Resource {
         let fence = match contents.objects.as_ref().map(|objects| objects.doomed(memory.ptr())) {
             None => {
                 let mut fence = std::mem::take(&mut tracker.written);
-                fence.merge(&tracker.read);
+                if !tracker.read.is_empty() {
+                    fence.merge(&tracker.read);
+                }
                 fence
             }
             Some(doomed) => {

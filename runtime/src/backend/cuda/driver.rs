@@ -136,6 +136,7 @@ driver_functions! {
     fn cuDeviceGetAttribute(value: *mut i32, attribute: u32, device: i32);
     fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
     fn cuCtxGetCurrent(context: *mut Handle);
+    fn cuCtxGetDevice(device: *mut i32);
     fn cuCtxSetCurrent(context: Handle);
     fn cuCtxSynchronize();
     fn cuCtxSetLimit(limit: u32, value: usize);

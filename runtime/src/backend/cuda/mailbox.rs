@@ -1,7 +1,7 @@
 //! The host's side of [`crate::device::failure`].
 
 use super::driver::{self, Handle};
-use super::memory;
+use super::permanent;
 use crate::device::failure::{Mailbox, RECORDS, Record, State};
 use crate::device::message;
 use crate::device::print::Ring;
@@ -30,16 +30,15 @@ impl Failures {
     /// Sets the state up in the current context.
     pub(super) fn new(ordinal: usize, ring: Ring) -> Result<Self> {
         let first = (ordinal as u64 + 1) << 48;
-        let mailbox = memory::allocate_pinned(size_of::<Mailbox>())?.as_ptr().cast::<Mailbox>();
+        let mailbox = permanent::pinned(size_of::<Mailbox>())?.as_ptr().cast::<Mailbox>();
         let state =
             State { failures: 0.into(), lock: 0.into(), last_panic: first.into(), mailbox, ring };
         let bytes = size_of::<State>() + MAX_STREAMS * size_of::<AtomicU64>();
-        let (mut on_device, mut stream) = (std::ptr::null_mut(), Handle::NULL);
+        let (on_device, mut stream) = (permanent::device(bytes)?, Handle::NULL);
         // SAFETY: both allocations have the sizes that are written, and `state`
         // outlives the wait for its copy.
         unsafe {
             mailbox.write_bytes(0, 1);
-            driver::cuMemAlloc_v2(&mut on_device, bytes).check()?;
             driver::cuStreamCreate(&mut stream, super::stream::NON_BLOCKING).check()?;
             driver::cuMemsetD8Async(on_device, 0, bytes, stream).check()?;
             driver::cuMemcpyAsync(on_device, (&raw const state).cast(), size_of::<State>(), stream)

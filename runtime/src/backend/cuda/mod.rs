@@ -9,6 +9,7 @@ pub(crate) mod graph;
 mod mailbox;
 pub(crate) mod memory;
 mod module;
+pub(crate) mod permanent;
 mod printer;
 pub(crate) mod residency;
 pub(crate) mod staging;

@@ -1,6 +1,6 @@
 //! The host's side of [`crate::device::print`].
 
-use super::memory;
+use super::permanent;
 use crate::device::message;
 use crate::device::print::{LENGTH, MAX_LINE, Ring, Shared, footprint};
 use crate::sync::Mutex;
@@ -34,7 +34,7 @@ impl Printer {
         }
         let capacity = capacity.next_power_of_two();
         let bytes = size_of::<Shared>() + capacity + MAX_LINE;
-        let start = memory::allocate_pinned(bytes)?;
+        let start = permanent::pinned(bytes)?;
         // SAFETY: the allocation has that size.
         unsafe { start.write_bytes(0, bytes) };
         Ok(Self {

@@ -3,7 +3,7 @@
 //! It is apart from users' allocators, so that taking some never runs their code
 //! or submits work, and it is kept for reuse because pinning is slow.
 
-use super::{Gpu, memory};
+use super::{Gpu, permanent};
 use crate::Result;
 use crate::order::Fence;
 use crate::sync::Mutex;
@@ -53,7 +53,7 @@ impl Chunk {
         }
         gpu.bind()?;
         let slab = size.max(SLAB);
-        let start = memory::allocate_pinned(slab)?.as_ptr().expose_provenance();
+        let start = permanent::pinned(slab)?.as_ptr().expose_provenance();
         TOTAL.fetch_add(slab, Ordering::Relaxed);
         let mut spare = SPARE.lock();
         for address in (start + size..start + slab).step_by(size) {
