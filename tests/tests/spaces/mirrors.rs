@@ -1,7 +1,9 @@
 use crate::{Table, in_spaces};
+use polykern::alloc::{Direct, Statistics};
 use polykern::prelude::*;
-use polykern::{Result, Storage};
+use polykern::{Result, SpaceKind, Storage};
 use polykern_tests::*;
+use std::sync::Arc;
 
 fn table<S: Storage>(queue: &Queue, numbers: &[u64]) -> Result<Table<S>> {
     Ok(Table { factor: 10, numbers: queue.upload_in("numbers", numbers)? })
@@ -75,4 +77,21 @@ fn a_mirror_may_change_shape_and_objects() {
         assert_eq!(values_of(queue, 1, &scene.object)?, [30]);
         Ok(())
     });
+}
+
+#[test]
+fn a_mirror_and_its_original_are_freed_apart() {
+    fn test<S: Storage>(queue: &Queue) -> Result<()> {
+        let counted = Arc::new(Statistics::new(Direct));
+        let original = table::<S>(&queue.with_allocator(counted.clone()), &[1, 2])?;
+        drop(queue.mirror(&original)?);
+        assert_eq!(counted.usage().current, 16);
+        let mirror = queue.into_mirror(original)?;
+        assert_eq!(counted.usage().current, if S::KIND == SpaceKind::Host { 16 } else { 0 });
+        assert_eq!(mirror.value(), 30);
+        drop(mirror);
+        assert_eq!(counted.usage().current, 0);
+        Ok(())
+    }
+    in_spaces!(test: Host, Pinned, Managed, Device);
 }
