@@ -35,10 +35,11 @@ const FIRST_TEMPERATURE: f64 = 250.0;
 fn main() -> Result<()> {
     let queue = Queue::from_env()?;
     println!("on {queue}");
-    run(&queue, &argh::from_env())
+    run(&queue, &argh::from_env()).map(drop)
 }
 
-fn run(queue: &Queue, &Options { columns, steps, fault }: &Options) -> Result<()> {
+/// Returns a checksum of the temperatures.
+fn run(queue: &Queue, &Options { columns, steps, fault }: &Options) -> Result<u64> {
     ensure!(columns > 0, "--columns must be at least 1");
     let latitude = |column: usize| 90.0 * column as f64 / columns as f64;
     let sun_at = |column| 100.0 + 200.0 * polykern::math::cos(latitude(column).to_radians());
@@ -98,18 +99,23 @@ fn run(queue: &Queue, &Options { columns, steps, fault }: &Options) -> Result<()
         worst = errors.map(f64::abs).chain([worst]).max_by(f64::total_cmp).unwrap_or(worst);
     }
     let mix = |sum: u64, value: &f64| sum.wrapping_mul(31).wrapping_add(value.to_bits());
-    println!("checksum {:016x}", temperature.as_flattened().iter().fold(0, mix));
+    let checksum = temperature.as_flattened().iter().fold(0, mix);
+    println!("checksum {checksum:016x}");
     ensure!(worst < 1e-9, "the temperatures are up to {worst:.1e} K from those of plain loops");
     println!("the temperatures agree with plain loops");
+    Ok(checksum)
+}
+
+#[test]
+fn every_back_end_gives_the_same_bits() -> Result<()> {
+    for queue in [Queue::from_env()?, Queue::serial()?] {
+        let checksum = run(&queue, &Options { columns: 512, steps: 2, fault: false })?;
+        assert_eq!(checksum, 0x9bce_f079_fb84_0511, "on {queue}");
+    }
     Ok(())
 }
 
 #[test]
-fn teams_agree_with_plain_loops() -> Result<()> {
-    run(&Queue::from_env()?, &Options { columns: 9, steps: 5, fault: false })
-}
-
-#[test]
 fn the_fault_hides_on_the_cpu() -> Result<()> {
-    run(&Queue::serial()?, &Options { columns: 2, steps: 5, fault: true })
+    run(&Queue::serial()?, &Options { columns: 2, steps: 5, fault: true }).map(drop)
 }
