@@ -123,6 +123,7 @@ impl Timeline {
                 drop((submission, remains));
                 sent?;
                 if blocks {
+                    let _own = trace::queues_wait();
                     self.wait(number).map_err(|error| match kernel {
                         Some(name) => error.context(format_args!("kernel `{name}`")),
                         None => error,
