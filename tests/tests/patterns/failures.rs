@@ -3,7 +3,7 @@
 use super::*;
 use polykern::pattern::{Scan, Sum};
 use polykern::{ErrorKind, Result};
-use polykern_tests::{assert_mentions, delay, failure, on_every_queue};
+use polykern_tests::{assert_mentions, delay, on_every_queue};
 
 /// More blocks than a GPU runs at once.
 fn length(queue: &Queue) -> usize {
@@ -89,12 +89,12 @@ fn patterns_over_poisoned_data_are_skipped() {
         let [mut scanned, mut kept, mut values] =
             [(); 3].map(|()| queue.zeros("out", len).unwrap());
         delay(queue, 1, 1)?;
-        let spoiled = queue.for_each("spoil", len, each(&mut data), |i, x| *x = picky(i, 77));
+        // Whichever call first sees this fail returns the error, so they all may.
+        let _ = queue.for_each("spoil", len, each(&mut data), |i, x| *x = picky(i, 77));
         let sum = queue.reduce(&data, Below(9));
         let scan = queue.scan(Scan::Inclusive, &mut scanned, &data, Below(9));
         let count = queue.compact(&mut kept, &data, |_| true);
         let sorted = queue.sort_by_key(&mut data, &mut values);
-        assert_mentions(&failure(queue, spoiled), &["`spoil`"]);
         let sorted = sorted.and_then(|()| queue.download(&values)).unwrap_err();
         for error in [failed(queue, sum), failed(queue, scan), failed(queue, count), sorted] {
             assert_mentions(&error, &["`spoil`", "index 77 "]);
