@@ -50,6 +50,7 @@ mod error;
 mod future;
 mod graph;
 mod image;
+pub mod interop;
 mod launch;
 pub mod math;
 pub mod memory;

@@ -27,6 +27,9 @@ PARTS = {
     layout.BENCHES: Part("polykern-bench", "bin"),
 }
 
+# These need nothing to build, so every bundle has them.
+FEATURES = ["polykern-tests/interop", "polykern-examples/interop"]
+
 
 class Workspace:
     """This repository, with `features` (each `PACKAGE/FEATURE`) turned on."""
@@ -39,7 +42,7 @@ class Workspace:
         metadata = json.loads(answer.stdout)
         self.target = Path(metadata["target_directory"])
         self._packages: dict[str, Any] = {p["name"]: p for p in metadata["packages"]}
-        self._features = features
+        self._features = FEATURES + features
 
     def programs(self, kind: str) -> list[Program]:
         """The programs of that kind whose required features are on."""
@@ -50,7 +53,8 @@ class Workspace:
         return sorted(
             Program(kind, target["name"])
             for target in package["targets"]
-            if part.cargo_kind in target["kind"] and on >= set(target.get("required-features", []))
+            if part.cargo_kind in target["kind"] and "bin" in target["crate_types"]
+            if on >= set(target.get("required-features", []))
         )
 
     def build(self, programs: list[Program], profile: str, keep_going: bool) -> dict[Program, Path]:

@@ -21,6 +21,8 @@
 //! ```
 
 mod argument;
+#[cfg(feature = "ndarray")]
+mod array;
 mod assign;
 mod borrowed;
 mod bounds;

@@ -63,7 +63,7 @@ impl<const N: usize> Shape<N> {
 
     /// The elements from its first to its last, or an error if that or their
     /// number overflows. The other methods rely on this check.
-    pub(super) fn checked_span(&self, label: &str) -> Result<usize> {
+    pub(crate) fn checked_span(&self, label: &str) -> Result<usize> {
         if self.is_empty() {
             return Ok(0);
         }

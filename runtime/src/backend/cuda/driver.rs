@@ -45,7 +45,7 @@ impl Outcome {
     }
 
     #[cold]
-    fn error(self) -> Error {
+    pub(crate) fn error(self) -> Error {
         let Self { code, function } = self;
         let mut text = std::ptr::null();
         // SAFETY: on success the driver stores a static C string in `text`.

@@ -23,6 +23,9 @@ pub(crate) struct Stream {
     marks: Mutex<VecDeque<(u64, Arc<Event>)>>,
     /// A status word that the stream's last work may still write.
     kept: Option<Status>,
+    /// The stream that it uses instead of its lane's. It is set before any work.
+    #[cfg(feature = "cudarc")]
+    pub borrowed: std::sync::OnceLock<Arc<cudarc::driver::CudaStream>>,
 }
 
 /// A stream with its claim word. Lanes are reused, never destroyed.
@@ -70,7 +73,14 @@ impl Stream {
                 Lane { handle, index: lanes.made - 1 }
             }
         };
-        Ok(Self { gpu, lane, marks: Mutex::default(), kept: None })
+        Ok(Self {
+            gpu,
+            lane,
+            marks: Mutex::default(),
+            kept: None,
+            #[cfg(feature = "cudarc")]
+            borrowed: Default::default(),
+        })
     }
 
     /// Keeps `status` after this is dropped, until the stream's work has ended.
@@ -79,6 +89,10 @@ impl Stream {
     }
 
     pub(crate) fn handle(&self) -> Handle {
+        #[cfg(feature = "cudarc")]
+        if let Some(stream) = self.borrowed.get() {
+            return Handle(stream.cu_stream().cast());
+        }
         self.lane.handle
     }
 
