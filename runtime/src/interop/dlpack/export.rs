@@ -25,6 +25,7 @@ impl Tensor {
         view: View<T, N, S>,
     ) -> Result<Self> {
         let (description, export) = Export::new(queue, view)?;
+        let _wait = crate::trace::wait(Some(queue.timeline()), "");
         let busy = export.owner.tracker.lock().all();
         busy.wait()?;
         export.owner.check(queue.timeline())?;
