@@ -71,6 +71,18 @@ template <class Round> double median_round(Round round) {
   return median_of(3, round);
 }
 
+// As `median_round`, for `launch(grid, block)` over `n` threads, with the block size
+// that was fastest in one trial of each.
+template <class Launch> double with_best_block(size_t n, Launch launch) {
+  auto time = [&](unsigned block) { return wall_us([&] { launch((n + block - 1) / block, block); }); };
+  unsigned best = BLOCK;
+  double least = std::min(time(best), time(best));
+  for (unsigned block : {128, 64}) {
+    if (double us = time(block); us < least) least = us, best = block;
+  }
+  return median_of(3, [&] { return time(best); });
+}
+
 // The sum of `n` values on the device, in order and in double precision.
 template <class T> double checksum(const T* values, size_t n) {
   std::vector<T> host(n);

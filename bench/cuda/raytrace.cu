@@ -78,7 +78,12 @@ int main() {
   size_t pixels = WIDTH * HEIGHT;
   Vec3* sums = upload(std::vector<Vec3>(pixels));
   Camera camera(WIDTH, HEIGHT);
-  auto run = [&] { trace<<<blocks(pixels), BLOCK>>>(pixels, world, camera, SAMPLES, sums); };
-  double us = median_round([&] { return wall_us(run); });
+  auto run = [&](unsigned grid, unsigned block) {
+    trace<<<grid, block>>>(pixels, world, camera, SAMPLES, sums);
+  };
+  double us = with_best_block(pixels, run);
+  // The Rust side adds four rounds to its sums.
+  CHECK(cudaMemset(sums, 0, pixels * sizeof(Vec3)));
+  for (int round = 0; round < 4; round++) run(blocks(pixels), BLOCK);
   report("raytrace", "cuda-virtual", us, checksum(&sums->x, 3 * pixels));
 }

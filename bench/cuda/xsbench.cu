@@ -80,8 +80,9 @@ __device__ unsigned pick_material(double roll) {
   return passed == 11 ? 0 : passed + 1;
 }
 
-template <class Search>
-__global__ void __launch_bounds__(BLOCK, 4)  // 64 registers, as in Rust
+// Four blocks to a multiprocessor mean 64 registers, as in Rust; 0 leaves it to nvcc.
+template <class Search, int RESIDENT>
+__global__ void __launch_bounds__(BLOCK, RESIDENT)
 look_up(Search search, const Point* __restrict__ points, const Ingredient* __restrict__ ingredients,
         const unsigned* __restrict__ starts, uint8_t* __restrict__ out) {
   size_t i = thread_index();
@@ -171,8 +172,12 @@ int main() {
   double* energies = upload(all_energies);
   uint8_t* out = allocate<uint8_t>(LOOKUPS);
   auto measure = [&](const char* name, auto search) {
-    auto run = [&] { look_up<<<blocks(LOOKUPS), BLOCK>>>(search, points, ingredients, starts, out); };
-    double us = median_round([&] { return wall_us(run); });
+    double us = INFINITY;
+    for (auto kernel : {look_up<decltype(search), 0>, look_up<decltype(search), 4>}) {
+      us = std::min(us, with_best_block(LOOKUPS, [&](unsigned grid, unsigned block) {
+        kernel<<<grid, block>>>(search, points, ingredients, starts, out);
+      }));
+    }
     report(name, "cuda", us, checksum(out, LOOKUPS));
   };
   measure("xsbench", Unionized{NUCLIDES, energies, intervals(points, energies, grids.size())});
