@@ -23,6 +23,8 @@ pub(crate) unsafe trait Kernel: Sized + 'static {
     const NAME: &'static str;
     /// The most threads in a block of any launch, or 0 for any.
     const MAX_THREADS: u32;
+    /// Whether its threads never cooperate, so that blocks may be cut smaller.
+    const ANY_BLOCK_SIZE: bool = false;
     /// The blocks that should fit one multiprocessor together, or 0 for any.
     const MIN_BLOCKS: u32 = 0;
     /// The most registers that a GPU thread may use, or 0 for any.
@@ -49,6 +51,7 @@ pub(crate) struct Descriptor {
     pub layout: Layout,
     /// Whether the parameter holds the kernel's value, or only its address.
     pub inline: bool,
+    pub any_block_size: bool,
     pub arguments_offset: usize,
     pub on_host: unsafe fn(*const u8, &Cpu),
 }
@@ -90,6 +93,7 @@ impl<K: Kernel> Instance<K> {
         record: Self::RECORD,
         layout: Layout::new::<K>(),
         inline: Self::INLINE,
+        any_block_size: K::ANY_BLOCK_SIZE,
         arguments_offset: Self::PARAMS.1,
         on_host: Self::on_host,
     };

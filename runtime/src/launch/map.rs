@@ -4,7 +4,7 @@ use super::{Extent, Indices, Kernel, Launch, Shape};
 use crate::argument::wire::Wire;
 use crate::argument::{Argument, Context};
 use crate::backend::cpu::Cpu;
-use crate::device::intrinsics::{block_index, set_item, thread_index};
+use crate::device::intrinsics::{block_index, block_size, set_item, thread_index};
 use crate::order::{Op, Timeline, Uses};
 use crate::sync::Shareable;
 use crate::{Queue, Result};
@@ -37,6 +37,7 @@ struct Map<B, X, W> {
 unsafe impl<B: Body<X::Index, W>, X: Indices, W: Wire> Kernel for Map<B, X, W> {
     const NAME: &'static str = B::NAME;
     const MAX_THREADS: u32 = THREADS;
+    const ANY_BLOCK_SIZE: bool = true;
     const FAST_MATH: bool = B::FAST_MATH;
     const MAX_REGISTERS: u32 = B::MAX_REGISTERS;
 
@@ -44,8 +45,8 @@ unsafe impl<B: Body<X::Index, W>, X: Indices, W: Wire> Kernel for Map<B, X, W> {
     unsafe fn on_device(&self) {
         // SAFETY: this is device code, and no other thread has this number.
         unsafe {
-            let start = (block_index() as usize).wrapping_mul(THREADS as usize);
-            let thread = self.first.wrapping_add(start | thread_index() as usize);
+            let start = (block_index() as usize).wrapping_mul(block_size() as usize);
+            let thread = self.first.wrapping_add(start).wrapping_add(thread_index() as usize);
             if thread < self.end
                 && let Some((index, position)) = self.indices.locate(thread)
             {

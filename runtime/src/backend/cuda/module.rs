@@ -4,7 +4,7 @@
 //! kernels that are running.
 
 use super::driver::{self, Handle};
-use crate::launch::names;
+use crate::launch::{Shape, names};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result, settings};
 use polykern_abi::{Image, Key};
@@ -21,6 +21,7 @@ const LIMIT_STACK: u32 = 0;
 const LIMIT_HEAP: u32 = 2;
 const FUNCTION_MAX_THREADS: u32 = 0;
 const FUNCTION_LOCAL_BYTES: u32 = 3;
+const FUNCTION_REGISTERS: u32 = 4;
 const FUNCTION_MAX_DYNAMIC_SHARED: u32 = 8;
 const JIT_ERROR_LOG: u32 = 5;
 const JIT_ERROR_LOG_SIZE: u32 = 6;
@@ -36,11 +37,15 @@ pub(crate) struct Module {
 
 pub(crate) struct Function {
     pub handle: Handle,
+    registers: i32,
     /// The dynamic shared memory that the driver allows it so far.
     shared_limit: Mutex<u32>,
     /// The name of its first launch, with that name's number.
     name: OnceLock<(&'static str, u32)>,
 }
+
+const MANY_REGISTERS: i32 = 48;
+const SMALL_BLOCK: u32 = 64;
 
 /// The dynamic shared memory that needs no permission.
 const SHARED_BY_DEFAULT: u32 = 48 << 10;
@@ -63,16 +68,19 @@ impl Module {
         let (mut functions, mut stack_margin) = (Vec::new(), 0);
         for kernel in &image.kernels {
             let (symbol, mut handle, mut local) = (c_string(kernel.symbol)?, Handle::NULL, 0);
+            let mut registers = 0;
             // SAFETY: the module is loaded, and each pointer is to a local.
             unsafe {
                 driver::cuModuleGetFunction(&mut handle, module, symbol.as_ptr()).check()?;
                 driver::cuFuncGetAttribute(&mut local, FUNCTION_LOCAL_BYTES, handle).check()?;
+                driver::cuFuncGetAttribute(&mut registers, FUNCTION_REGISTERS, handle).check()?;
             }
             if kernel.stack_margin > 0 {
                 stack_margin = stack_margin.max(kernel.stack_margin as usize + local as usize);
             }
             let function = Function {
                 handle,
+                registers,
                 shared_limit: Mutex::new(SHARED_BY_DEFAULT),
                 name: OnceLock::new(),
             };
@@ -129,6 +137,20 @@ impl Module {
 }
 
 impl Function {
+    /// The same threads in the blocks that suit this function. A block holds its
+    /// place until its slowest thread ends, which wastes much of the GPU if threads
+    /// are long and uneven, as those with many registers tend to be.
+    #[inline]
+    pub(crate) fn fit(&self, shape: Shape) -> Shape {
+        let blocks = shape.blocks.saturating_mul(shape.threads / SMALL_BLOCK);
+        let suits = self.registers >= MANY_REGISTERS && shape.threads.is_multiple_of(SMALL_BLOCK);
+        if suits && blocks <= i32::MAX as u32 {
+            Shape { blocks, threads: SMALL_BLOCK, ..shape }
+        } else {
+            shape
+        }
+    }
+
     /// The number by which a panic in this function refers to `name`.
     #[inline]
     pub(crate) fn name_number(&self, name: &'static str) -> u32 {

@@ -188,6 +188,7 @@ impl Stream {
         let key = crate::image::key(kernel.record.key);
         let function = self.gpu.module.function(key, name)?;
         function.allow_shared(shape.shared_bytes)?;
+        let shape = if kernel.any_block_size { function.fit(shape) } else { shape };
         let mut params = Params([MaybeUninit::uninit(); MAX_PARAMS]);
         let params = params.0.as_mut_ptr().cast::<u8>();
         let stream = self.handle();
