@@ -17,6 +17,19 @@ pub fn keep_cold_loops_rolled(module: &Module) {
     }
 }
 
+/// Gives a value to each register that some path leaves undefined, such as the
+/// payload of a `None`. To the driver's compiler it would otherwise be live from
+/// the kernel's start, and through every loop around it.
+pub fn define_registers(module: &Module) {
+    for phi in module.instructions().into_iter().filter(|phi| phi.is(Opcode::Phi)) {
+        for (index, incoming) in phi.operands().enumerate() {
+            if incoming.kind() == Kind::Undefined {
+                phi.set_operand(index, Value::zero(phi.ty()));
+            }
+        }
+    }
+}
+
 /// Multiplies 32-bit factors as such. The back end sees one block at a time, and
 /// would take a factor that was widened before a loop for one of 64 bits.
 pub fn multiply_narrow(module: &Module) {

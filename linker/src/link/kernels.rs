@@ -7,8 +7,8 @@ use crate::llvm::{Builder, Linkage, Module, Place, Type, Value};
 use std::collections::HashSet;
 
 const PTX_KERNEL: u32 = 71;
-/// The threads of a recursive kernel that should fit a multiprocessor: 80 registers each.
-const RECURSIVE_THREADS: u32 = 768;
+/// The threads of a recursive kernel that should fit a multiprocessor: 64 registers each.
+const RECURSIVE_THREADS: u32 = 1024;
 
 /// What the runtime must provide before it launches a kernel.
 pub struct Needs {

@@ -69,6 +69,7 @@ pub fn run(
     })?;
     passes.step("hints", &module, || {
         hints::keep_cold_loops_rolled(&module);
+        hints::define_registers(&module);
         hints::multiply_narrow(&module);
         hints::seal_indices(&module);
         kernels::limit_registers(&module, records, &findings.recursive);

@@ -58,6 +58,19 @@ impl Frame {
     }
 }
 
+/// Moves each address at a constant offset to its uses, where it is free. The
+/// optimiser hoists these out of loops, and every call would save them all.
+pub fn sink_addresses(function: Value) {
+    for address in function.instructions().into_iter().rev() {
+        let is_offset = |operand: Value| operand.as_number().is_some();
+        if address.is(Opcode::Offset) && address.operands().skip(1).all(is_offset) {
+            let operands: Vec<_> = address.operands().collect();
+            address.replace_each_use(|at| at.copy(address, &operands));
+            address.erase();
+        }
+    }
+}
+
 /// The alignment in a frame of a saved value with this size.
 pub fn alignment(bytes: usize) -> usize {
     bytes.next_power_of_two().min(ALIGN)

@@ -13,6 +13,9 @@ use std::collections::{HashMap, HashSet};
 /// The state that leaves the loop. Function `n` of the cycle starts in state `n + 1`.
 const DONE: u64 = 0;
 
+/// The most instructions that inlining a loop at all its entries may add.
+const MOST_COPIED: usize = 8000;
+
 /// Functions share a register for their `n`th parameter of one type and space.
 type Argument = (Type, Space, usize);
 
@@ -51,10 +54,10 @@ pub fn build(
     for (state, &function) in (1..).zip(cycle) {
         machine.wrap(function, state);
     }
-    // Threads that enter at different places then share one copy of the loop.
-    if cycle.iter().flat_map(|function| function.call_sites()).count() > 1 {
-        machine.function.mark(&["noinline"]);
-    }
+    // Around a real call the caller spills, even in its own inner loops.
+    let entries = cycle.iter().flat_map(|function| function.call_sites()).count();
+    let copied = entries.saturating_sub(1) * machine.function.instructions().len();
+    machine.function.mark(&[if copied <= MOST_COPIED { "alwaysinline" } else { "noinline" }]);
     machine.function
 }
 
@@ -165,6 +168,7 @@ impl<'a> Machine<'a> {
     fn absorb(&mut self, function: Value, state: u64, recursing: &HashSet<Value>) {
         let (calls, others): (Vec<_>, Vec<_>) =
             function.calls().into_iter().partition(|call| self.cycle.contains(&call.callee()));
+        frames::sink_addresses(function);
         // Parameters and results are read from registers, by loads that stand in for them.
         let mut origins = HashMap::new();
         let mut read = |at: &Builder, value: Value, register| {
