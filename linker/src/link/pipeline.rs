@@ -62,6 +62,7 @@ pub fn run(
     }
 
     passes.step("memory", &module, || {
+        lower::copies::lower(&module, machine)?;
         let kernels = kernels::functions(&module, records);
         lower::atomics::lower(&module, &Spaces::infer(&module, &kernels), machine)?;
         Spaces::infer(&module, &kernels).mark();

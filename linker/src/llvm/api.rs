@@ -38,6 +38,7 @@ macro_rules! functions {
         #[allow(non_snake_case)]
         pub(super) struct Api {
             $(pub $name: unsafe extern "C" fn($($arg),*) $(-> $ret)?,)*
+            GetSwitchCaseValue: Option<unsafe extern "C" fn(Value, u32) -> Value>,
         }
 
         impl Api {
@@ -46,7 +47,12 @@ macro_rules! functions {
                     // SAFETY: the signature is that of LLVM's C header, and the
                     // library is never unloaded.
                     $name: *unsafe { library.get(concat!("LLVM", stringify!($name))) }?,
-                )*})
+                )*
+                    // SAFETY: as above.
+                    GetSwitchCaseValue: unsafe { library.get("LLVMGetSwitchCaseValue") }
+                        .ok()
+                        .map(|function| *function),
+                })
             }
         }
     };
@@ -83,6 +89,15 @@ thread_local! {
 
 pub(super) fn context() -> Raw {
     CONTEXT.with(|context| *context)
+}
+
+/// The value that leads to a switch's successor `index`. Before LLVM 22 it is an operand.
+pub(super) fn switch_case_value(switch: Value, index: u32) -> Value {
+    match api().GetSwitchCaseValue {
+        // SAFETY: the caller passes a live switch and one of its successors.
+        Some(get) => unsafe { get(switch, index) },
+        None => switch.operand(2 * index as usize),
+    }
 }
 
 /// Fails with the errors that LLVM has reported since the last call.

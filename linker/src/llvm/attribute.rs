@@ -85,8 +85,7 @@ impl Value {
 
     /// Whether a function touches no memory.
     pub fn is_pure(self) -> bool {
-        let memory = llvm!(GetEnumAttributeAtIndex(self, Place::Function.index(), kind("memory")));
-        memory.is_some_and(|effects| llvm!(GetEnumAttributeValue(effects)) == 0)
+        self.attribute_value(Place::Function, "memory") == Some(0)
     }
 
     fn mark_memory(self, effects: u64) {
@@ -99,10 +98,19 @@ impl Value {
     }
 
     pub fn has_attribute(self, place: Place, name: &str) -> bool {
+        self.attribute(place, name).is_some()
+    }
+
+    /// The number in an attribute such as `align`.
+    pub fn attribute_value(self, place: Place, name: &str) -> Option<u64> {
+        self.attribute(place, name).map(|attribute| llvm!(GetEnumAttributeValue(attribute)))
+    }
+
+    fn attribute(self, place: Place, name: &str) -> Option<Attribute> {
         if self.is_function() {
-            llvm!(GetEnumAttributeAtIndex(self, place.index(), kind(name))).is_some()
+            llvm!(GetEnumAttributeAtIndex(self, place.index(), kind(name)))
         } else {
-            llvm!(GetCallSiteEnumAttribute(self, place.index(), kind(name))).is_some()
+            llvm!(GetCallSiteEnumAttribute(self, place.index(), kind(name)))
         }
     }
 

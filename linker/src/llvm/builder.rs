@@ -52,6 +52,12 @@ impl Builder {
         copy
     }
 
+    /// Moves an instruction here.
+    pub fn take(&self, instruction: Value) {
+        llvm!(InstructionRemoveFromParent(instruction));
+        llvm!(InsertIntoBuilder(self.0, instruction));
+    }
+
     /// Returns `value`, or nothing if its type is `void`.
     pub fn ret(&self, value: Value) {
         if value.ty() == Type::void() {
@@ -192,8 +198,7 @@ impl Value {
         let rest = Builder::at_end(old);
         llvm!(InsertIntoBuilder(rest.0, end));
         for instruction in old.instructions().collect::<Vec<_>>() {
-            llvm!(InstructionRemoveFromParent(instruction));
-            llvm!(InsertIntoBuilder(at.0, instruction));
+            at.take(instruction);
             if instruction == self {
                 break;
             }

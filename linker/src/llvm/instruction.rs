@@ -1,6 +1,6 @@
 //! Instructions and the blocks that hold them.
 
-use super::api::{context, llvm, text};
+use super::api::{context, llvm, switch_case_value, text};
 use super::{Comparison, Kind, Type, Value};
 use std::ffi::c_void;
 use std::iter::successors;
@@ -30,7 +30,19 @@ opcodes! {
     ShiftLeft = 20, ShiftRight = 21, And = 23, Or = 24, Xor = 25, Alloca = 26, Load = 27, Store = 28, Offset = 29, Truncate = 30,
     ZeroExtend = 31, SignExtend = 32, PointerToInt = 39, IntToPointer = 40, BitCast = 41,
     Compare = 42, Phi = 44, Call = 45, Select = 46, Fence = 55, CompareExchange = 56, ReadModifyWrite = 57,
-    SpaceCast = 60, CallBranch = 67, Freeze = 68,
+    SpaceCast = 60, FloatAdd = 9, FloatSub = 11, FloatMultiply = 13,
+    FloatCompare = 43, FloatNegate = 66, ShiftRightSigned = 22, CallBranch = 67, Freeze = 68,
+}
+
+impl Opcode {
+    /// Whether the operation takes about one instruction, and cannot fail.
+    pub fn is_cheap(self) -> bool {
+        use Opcode::*;
+        matches!(self, Add | Sub | Multiply | And | Or | Xor | Compare | Select | Freeze)
+            || matches!(self, ShiftLeft | ShiftRight | ShiftRightSigned)
+            || matches!(self, Truncate | ZeroExtend | SignExtend | BitCast)
+            || matches!(self, FloatAdd | FloatSub | FloatMultiply | FloatCompare | FloatNegate)
+    }
 }
 
 /// The ordering of an atomic operation.
@@ -62,6 +74,11 @@ impl Block {
 
     pub fn terminator(self) -> Value {
         llvm!(GetBasicBlockTerminator(self))
+    }
+
+    /// The number of blocks that lead here.
+    pub fn entrances(self) -> usize {
+        llvm!(BasicBlockAsValue(self)).users().len()
     }
 
     pub fn successors(self) -> Vec<Self> {
@@ -149,6 +166,12 @@ impl Value {
 
     pub fn add_incoming(self, value: Self, from: Block) {
         llvm!(AddIncoming(self, &raw const value, &raw const from, 1));
+    }
+
+    /// The values of a switch's cases, if they fit 64 bits.
+    pub fn case_numbers(self) -> Option<Vec<u64>> {
+        let indices = 1..llvm!(GetNumSuccessors(self));
+        indices.map(|index| switch_case_value(self, index).as_number()).collect()
     }
 
     /// The values that a phi or a select chooses from.

@@ -193,6 +193,14 @@ macro_rules! tuples {
                 // SAFETY: by this function's contract.
                 unsafe { ($($part.item(position),)*) }
             }
+
+            #[inline(always)]
+            #[allow(non_snake_case)]
+            unsafe fn prefetch(&self, position: usize) {
+                let ($($part,)*) = self;
+                // SAFETY: by this function's contract.
+                unsafe { $($part.prefetch(position);)* }
+            }
         }
     };
 }

@@ -19,6 +19,13 @@ pub unsafe trait Wire: 'static {
     /// The launch is running, `position` is below its number of elements, and no
     /// other item with that position is alive.
     unsafe fn item(&self, position: usize) -> Self::Item<'_>;
+
+    /// Starts to load what the item at `position` will need first, if there is such an item.
+    ///
+    /// # Safety
+    /// Only device code may call this.
+    #[inline(always)]
+    unsafe fn prefetch(&self, _position: usize) {}
 }
 
 /// Finds what an item's reference points to.
@@ -32,6 +39,11 @@ pub unsafe trait Locate: 'static {
     /// # Safety
     /// As for [`Wire::item`].
     unsafe fn at(&self, position: usize) -> *mut Self::Target;
+
+    /// # Safety
+    /// As for [`Wire::prefetch`].
+    #[inline(always)]
+    unsafe fn prefetch(&self, _position: usize) {}
 }
 
 /// What a kernel's parameter may refer to.
@@ -82,6 +94,12 @@ unsafe impl<W: Locate> Wire for Ref<W> {
         // SAFETY: the data was borrowed when the launch took its place in order.
         unsafe { &*self.0.at(position) }
     }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, position: usize) {
+        // SAFETY: by this function's contract.
+        unsafe { self.0.prefetch(position) }
+    }
 }
 
 // SAFETY: all device data is `Send`, and `LendEachMut` keeps elements apart.
@@ -92,6 +110,12 @@ unsafe impl<W: Locate<Target: Referent>> Wire for Mut<W> {
     unsafe fn item(&self, position: usize) -> Self::Item<'_> {
         // SAFETY: the data was borrowed mutably, and this element is this item's.
         unsafe { exclusive(self.0.at(position)) }
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, position: usize) {
+        // SAFETY: by this function's contract.
+        unsafe { self.0.prefetch(position) }
     }
 }
 

@@ -74,6 +74,8 @@ device_intrinsics! {
     fn note_start(address: usize);
     /// As [`note_start`], but each warp raises the word to the time.
     fn note_end(address: usize);
+    /// Starts to load global memory into the second-level cache: `prefetch.global.L2`.
+    fn prefetch(address: *const u8);
     /// Ends this thread: `exit`.
     fn exit();
     /// The running kernel's parameter, which starts with its header.

@@ -11,6 +11,8 @@ use crate::{Queue, Result};
 use std::sync::Arc;
 
 const THREADS: u32 = 256;
+/// About as many threads as a large GPU runs at once.
+const PREFETCH_ITEMS: usize = 1 << 18;
 /// The threads in the largest grid.
 const MAX_THREADS: usize = i32::MAX as usize * THREADS as usize;
 
@@ -51,7 +53,11 @@ unsafe impl<B: Body<X::Index, W>, X: Indices, W: Wire> Kernel for Map<B, X, W> {
                 && let Some((index, position)) = self.indices.locate(thread)
             {
                 set_item(self.indices.reported(position));
-                self.body.run(index, self.wires.item(position));
+                let arguments = self.wires.item(position);
+                if position == thread {
+                    self.wires.prefetch(position.wrapping_add(PREFETCH_ITEMS));
+                }
+                self.body.run(index, arguments);
             }
         }
     }

@@ -99,6 +99,50 @@ fn stored_objects_are_called_by_every_route() {
     });
 }
 
+#[device_polymorphic]
+trait Tiny {
+    fn of(&self, x: u32) -> u32;
+}
+
+#[derive(DeviceValue)]
+struct Rule<const K: u32>(u32);
+
+impl<const K: u32> Tiny for Rule<K> {
+    fn of(&self, x: u32) -> u32 {
+        match K {
+            0 => x ^ self.0,
+            1 => x.wrapping_mul(self.0),
+            2 => x.max(self.0),
+            3 => x.wrapping_sub(self.0),
+            _ => (x >> 1) | self.0,
+        }
+    }
+}
+
+/// These methods are selected where threads differ, and found by bits where they agree.
+#[test]
+fn tiny_methods_are_called_in_each_form() {
+    #[kernel]
+    fn apply(#[index] i: usize, rules: &DeviceVec<dyn Tiny>, #[each] out: &mut [u32; 2]) {
+        *out = [rules[i].of(i as u32 * 9), (0..40).fold(i as u32, |x, j| rules[2 * j].of(x))];
+    }
+    let results = |queue: &Queue| {
+        let (mut rules, mut out) = (DeviceVec::<dyn Tiny>::builder(), queue.zeros("out", 100)?);
+        for n in (1..200).step_by(10) {
+            rules.push(Rule::<0>(n));
+            rules.push(Rule::<1>(n + 2));
+            rules.push(Rule::<2>(n * 3));
+            rules.push(Rule::<3>(n + 6));
+            rules.push(Rule::<4>(n % 8));
+        }
+        apply(queue, 100, &rules.build(queue, "rules")?, &mut out)?;
+        queue.download(&out)
+    };
+    let wanted = results(&Queue::serial().unwrap()).unwrap();
+    assert_eq!([wanted[1][0], wanted[2][0], wanted[3][0]], [27, 18, 20]);
+    on_every_queue(|queue| results(queue).map(|got| assert_eq!(got, wanted)));
+}
+
 #[test]
 fn function_pointers_and_closures_are_called() {
     static TABLE: [fn(u32) -> u32; 3] = [|x| x + 1, u32::reverse_bits, u32::isqrt];

@@ -52,6 +52,26 @@ fn constants_and_statics_are_copied() {
 }
 
 #[test]
+fn large_values_are_moved_and_filled() {
+    fn shift<T: Copy + From<u8> + Into<u64>, const N: usize>(n: usize) -> u64 {
+        let mut values: [T; N] = black_box(std::array::from_fn(|i| T::from(i as u8)));
+        values.copy_within(n % 7..N / 2 + n, 3);
+        values[..n].fill(T::from(0));
+        black_box(values).into_iter().zip(1..).map(|(value, weight)| value.into() * weight).sum()
+    }
+    fn all(n: usize) -> [u64; 4] {
+        let mut odd = black_box(Aligned(std::array::from_fn(|i| i as u8)));
+        odd.0.copy_within(..70 + n, 8);
+        odd.0[..n].fill(n as u8);
+        let bytes = black_box(odd).0.into_iter().zip(1..).map(|(b, w)| u64::from(b) * w).sum();
+        [shift::<u32, 30>(n), shift::<u32, 101>(n), shift::<u64, 70>(n), bytes]
+    }
+    #[repr(align(8))]
+    struct Aligned([u8; 96]);
+    same_as_host!(all: usize => [u64; 4], 0..12);
+}
+
+#[test]
 fn hints_change_nothing() {
     fn hinted(x: u32) -> u32 {
         spin_loop();

@@ -12,8 +12,8 @@ use std::collections::{BinaryHeap, HashSet};
 /// The most instructions on the shortest way round a loop that is copied.
 const SHORT: usize = 32;
 
-/// A loop that keeps its switch is unrolled this often, if its arms have at most so many instructions.
-const UNROLL: (u32, usize) = (4, 128);
+/// A loop that keeps its switch is unrolled so often, if its arms have at most so many instructions.
+const UNROLL: [(u32, usize); 2] = [(8, 48), (4, 128)];
 
 pub fn optimise(module: &Module) -> Result<()> {
     for function in module.definitions() {
@@ -39,10 +39,13 @@ pub fn optimise(module: &Module) -> Result<()> {
             call.replace(call.operand(0));
         }
         function.run("simplifycfg")?;
-        let has_small_arms =
-            |block: &Block| block.successors().into_iter().map(size).sum::<usize>() <= UNROLL.1;
-        let loops = function.blocks().into_iter().filter(has_small_arms).filter_map(short_loop);
-        loops.flatten().for_each(|block| block.unroll(UNROLL.0));
+        for block in function.blocks() {
+            let Some(way) = short_loop(block) else { continue };
+            let arms: usize = block.successors().into_iter().map(size).sum();
+            if let Some((count, _)) = UNROLL.into_iter().find(|&(_, most)| arms <= most) {
+                way.into_iter().for_each(|block| block.unroll(count));
+            }
+        }
     }
     Ok(())
 }

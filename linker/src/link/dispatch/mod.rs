@@ -10,6 +10,7 @@ pub mod loops;
 mod numbers;
 mod picks;
 mod switch;
+mod tiny;
 
 pub use numbers::by_number;
 pub use switch::close;

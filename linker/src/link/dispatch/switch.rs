@@ -1,6 +1,6 @@
 //! Dispatchers: functions that switch to one of several callees.
 
-use super::hoist;
+use super::{hoist, tiny};
 use crate::link::graph::CallGraph;
 use crate::link::lower::calls::{are_alike, call_adapted};
 use crate::llvm::{Builder, Machine, Module, Place, Type, Value};
@@ -150,5 +150,6 @@ pub fn close(module: &Module, machine: &Machine) -> Result<()> {
         }
     }
     functions.into_iter().try_for_each(|function| function.run("simplifycfg"))?;
+    module.definitions().into_iter().try_for_each(tiny::optimise)?;
     module.run("globaldce", machine)
 }

@@ -144,6 +144,13 @@ define linkonce_odr void @__polykern_note_end(i64 %address) {
   ret void
 }
 
+define linkonce_odr void @__polykern_prefetch(ptr %address) {
+  %global = addrspacecast ptr %address to ptr addrspace(1)
+  call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global)
+    nounwind willreturn memory(inaccessiblemem: readwrite)
+  ret void
+}
+
 define linkonce_odr void @__polykern_exit() noreturn {
   call void asm sideeffect "exit;", "~{memory}"() nounwind
   unreachable

@@ -3,6 +3,7 @@
 pub mod assembly;
 pub mod atomics;
 pub mod calls;
+pub mod copies;
 
 use super::load::symbols;
 use crate::llvm::{Kind, Linkage, Machine, Module, Opcode, Value};

@@ -13,6 +13,7 @@ pub use by_type::ByType;
 use super::{Holds, Invariant, Meta, Mutable, Object, registry};
 use crate::argument::wire::{Inline, Locate};
 use crate::argument::{Lend, LendEach, LendEachMut, lend_inline};
+use crate::device::intrinsics::prefetch;
 use crate::order::{Access, Uses};
 use crate::space::Local;
 use crate::value::{Converter, Handle, Stored, same_type};
@@ -252,6 +253,15 @@ unsafe impl<D: ?Sized + Object + 'static> Locate for Members<D> {
         unsafe {
             let (data, meta) = self.0.parts(position);
             D::locate(data, meta)
+        }
+    }
+
+    /// An item waits for its entry and then for its object. This shortens the first wait.
+    #[inline(always)]
+    unsafe fn prefetch(&self, position: usize) {
+        if position < self.0.len() {
+            // SAFETY: this is device code, and the entry exists.
+            unsafe { prefetch(self.0.base.cast::<u32>().add(position).cast().as_ptr()) }
         }
     }
 }
