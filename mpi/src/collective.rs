@@ -1,0 +1,166 @@
+//! Operations that every rank calls. The ranks first agree that all are ready for
+//! the same one, so that one rank's failure is every rank's error.
+
+use crate::Communicator;
+use crate::staging::{self, PART_BYTES};
+use bytemuck::Pod;
+use mpi::collective::{CommunicatorCollectives, Root, SystemOperation};
+use polykern::{DeviceValue, Error, ErrorKind, RegionMut, Result};
+
+/// How [`Communicator::all_reduce`] combines the ranks' elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// Their sum. For floats, its last bits may depend on the number of ranks.
+    Sum,
+    /// Their product, with the same caveat.
+    Product,
+    /// The least.
+    Min,
+    /// The greatest.
+    Max,
+}
+
+/// What MPI can reduce: an integer of 8 to 64 bits, `f32` or `f64`.
+pub trait Number: DeviceValue + Pod + sealed::Number {}
+
+mod sealed {
+    pub trait Number: Sized {
+        const NAME: &str;
+        /// The type that MPI is told it has.
+        type Sent: mpi::traits::Equivalence + bytemuck::Pod;
+        /// Makes the order of `Sent` that of this type. It is its own inverse.
+        fn reorder(&mut self);
+    }
+}
+
+macro_rules! numbers {
+    ($($ty:ty),*; $($unsigned:ty as $signed:ty),*) => {
+        $(numbers!($ty, $ty, |_it| ());)*
+        // MPICH 4.0 compares unsigned numbers as if they had a sign.
+        $(numbers!($unsigned, $signed, |it| *it ^= <$signed>::MIN as $unsigned);)*
+    };
+    ($ty:ty, $sent:ty, |$it:ident| $reorder:expr) => {
+        impl sealed::Number for $ty {
+            const NAME: &str = stringify!($ty);
+            type Sent = $sent;
+            fn reorder(&mut self) {
+                let $it = self;
+                $reorder
+            }
+        }
+        impl Number for $ty {}
+    };
+}
+numbers!(i8, i16, i32, i64, isize, f32, f64;
+    u8 as i8, u16 as i16, u32 as i32, u64 as i64, usize as isize);
+
+impl Communicator<'_> {
+    /// Replaces each element of `data` by its reduction over all ranks.
+    ///
+    /// If any rank's data is poisoned, or the ranks differ in length, type or
+    /// reduction, every rank gets an error and keeps its data.
+    #[track_caller]
+    pub fn all_reduce<T: Number>(
+        &mut self,
+        data: &mut impl RegionMut<Element = T>,
+        reduction: Reduction,
+    ) -> Result<()> {
+        let (queue, len) = (self.queue.clone(), data.whole().len());
+        let call = format!("`all_reduce` of {len} {} by {reduction:?}", T::NAME);
+        let staged = staging::copy_of(&queue, data)
+            .and_then(|own| Ok((own, staging::room::<T>(&queue, len)?)));
+        let (mut own, mut all) = self.or_tell(&call, staged)?;
+        let guards =
+            queue.on_host_mut(&mut own).and_then(|own| Ok((own, queue.on_host_mut(&mut all)?)));
+        let (mut from, mut to) = self.agree_on(&call, guards)?;
+        let (operation, compares) = match reduction {
+            Reduction::Sum => (SystemOperation::sum(), false),
+            Reduction::Product => (SystemOperation::product(), false),
+            Reduction::Min => (SystemOperation::min(), true),
+            Reduction::Max => (SystemOperation::max(), true),
+        };
+        let reorder = |values: &mut [T]| compares.then(|| values.iter_mut().for_each(T::reorder));
+        reorder(&mut from);
+        let part = PART_BYTES / size_of::<T>();
+        for (from, to) in from.chunks(part).zip(to.chunks_mut(part)) {
+            let to = bytemuck::cast_slice_mut::<T, T::Sent>(to);
+            self.mpi.all_reduce_into(bytemuck::cast_slice::<T, T::Sent>(from), to, operation);
+        }
+        reorder(&mut to);
+        drop(to);
+        queue.copy(data, &all)
+    }
+
+    /// Gives every rank's `data` the elements that `root` has.
+    ///
+    /// If the root's data is poisoned, or the ranks differ in size or root, every
+    /// rank gets an error and keeps its data.
+    #[track_caller]
+    pub fn broadcast<R: RegionMut<Element: Pod>>(
+        &mut self,
+        data: &mut R,
+        root: usize,
+    ) -> Result<()> {
+        let (queue, len, is_root) = (self.queue.clone(), data.whole().len(), root == self.rank());
+        let call =
+            format!("`broadcast` of {} bytes from rank {root}", len * size_of::<R::Element>());
+        let staged =
+            if is_root { staging::copy_of(&queue, data) } else { staging::room(&queue, len) };
+        let mut staged = self.or_tell(&call, staged)?;
+        let mut values =
+            self.agree_on(&call, self.process(root).and(queue.on_host_mut(&mut staged)))?;
+        for part in staging::bytes_mut(&mut values).chunks_mut(PART_BYTES) {
+            self.process(root)?.broadcast_into(part);
+        }
+        drop(values);
+        if is_root { Ok(()) } else { queue.copy(data, &staged) }
+    }
+
+    /// Returns `result` if it is good on every rank. Otherwise every rank gets an
+    /// error: its own, or else that of the first rank that failed.
+    ///
+    /// With this the ranks can recover together. `agree(queue.synchronize())` also
+    /// waits until every rank's work has ended.
+    pub fn agree<T>(&mut self, result: Result<T>) -> Result<T> {
+        self.agree_on("`agree`", result)
+    }
+
+    /// Takes part in the agreement now if there is no way to go on.
+    fn or_tell<T>(&mut self, call: &str, result: Result<T>) -> Result<T> {
+        if result.is_ok() { result } else { self.agree_on(call, result) }
+    }
+
+    fn agree_on<T>(&mut self, call: &str, result: Result<T>) -> Result<T> {
+        self.release_sent();
+        let first_failed = if result.is_err() { self.rank() as i64 } else { i64::MAX };
+        let (hash, mut least) = (hash(call), [0; 3]);
+        self.mpi.all_reduce_into(&[first_failed, hash, !hash], &mut least, SystemOperation::min());
+        if least[0] != i64::MAX {
+            let (rank, own) = (least[0] as usize, result.as_ref().err().map(staging::text_of));
+            let text = self.text_from(rank, own.unwrap_or_default())?;
+            return result.and(Err(staging::remote(rank, &text)));
+        } else if least[1] != !least[2] {
+            let text = format!(
+                "rank {} called {call}, and another rank did not; all must make the same call",
+                self.rank()
+            );
+            return Err(Error::new(ErrorKind::InvalidArgument, text));
+        }
+        result
+    }
+
+    fn text_from(&self, rank: usize, mut text: Vec<u8>) -> Result<Vec<u8>> {
+        let (root, mut len) = (self.process(rank)?, text.len());
+        root.broadcast_into(&mut len);
+        text.resize(len, 0);
+        root.broadcast_into(&mut text[..]);
+        Ok(text)
+    }
+}
+
+/// FNV-1a, which is the same in every build.
+fn hash(text: &str) -> i64 {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, step) as i64
+}
