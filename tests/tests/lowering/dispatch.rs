@@ -59,7 +59,7 @@ fn out_of_line(steps: &[&dyn Step], x: u64) -> u64 {
 fn routes<'a>(i: usize, len: usize, step: impl Fn(usize) -> &'a dyn Step) -> [u64; 8] {
     let (own, x) = (step(i), i as u64);
     let on_stack = Affine([i as u32; 4]);
-    let either: &dyn Step = if i % 2 == 0 { own } else { &on_stack };
+    let either: &dyn Step = if i.is_multiple_of(2) { own } else { &on_stack };
     let heaviest = (0..i).map(&step).max_by_key(|step| step.weight() % 7);
     [
         (0..32).fold(x, |x, _| own.apply(x)),
@@ -177,7 +177,7 @@ fn boxed_objects_are_downcast_and_dropped() {
         let [called, unused] = list;
         let result = called();
         drop(unused);
-        let any: Box<dyn Any> = if x % 3 == 0 { Box::new(x) } else { Box::new(1.5) };
+        let any: Box<dyn Any> = if x.is_multiple_of(3) { Box::new(x) } else { Box::new(1.5) };
         [result + black_box(any).downcast::<u32>().map_or(1000, |x| *x), log.get()]
     }
     same_as_host!(boxes: u32 => [u32; 2], 0..6);

@@ -61,7 +61,7 @@ impl Term for Leaf {
     fn evaluate(&self, &[x, y]: &[u32; 2]) -> Option<(u32, &dyn Term)> {
         assert!(x != 1000, "leaf {} dislikes {x}", self.0);
         let value = (self.0 * x + y) % 101;
-        (value % 4 != 0).then_some((value, self))
+        (!value.is_multiple_of(4)).then_some((value, self))
     }
 
     fn mark(&self) -> u32 {

@@ -19,11 +19,13 @@ const EARLY_LOADS: usize = 24;
 const CHEAP: [&str; 10] =
     ["fma", "fabs", "minnum", "maxnum", "minimumnum", "maximumnum", "umin", "umax", "smin", "smax"];
 
+type Cases<T> = Vec<(u64, T)>;
+
 /// A switch without a default, whose harmless arms all lead to one block.
 struct Diamond {
     switch: Value,
     /// An arm with nothing to do is `join` itself.
-    cases: Vec<(u64, Block)>,
+    cases: Cases<Block>,
     join: Block,
 }
 
@@ -156,7 +158,7 @@ fn number_like(index: Value, number: u64) -> Value {
 }
 
 /// The highest bit in which the cases' numbers differ, and the cases without it and with it.
-fn split<T: Copy>(cases: &[(u64, T)]) -> Option<(u64, [Vec<(u64, T)>; 2])> {
+fn split<T: Copy>(cases: &[(u64, T)]) -> Option<(u64, [Cases<T>; 2])> {
     let differing = cases.iter().fold(0, |bits, (number, _)| bits | (number ^ cases[0].0));
     let bit = 1 << differing.checked_ilog2()?;
     let (clear, set) = cases.iter().partition(|(number, _)| number & bit == 0);
