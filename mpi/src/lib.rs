@@ -27,3 +27,8 @@ pub use collective::{Number, Reduction};
 pub use communicator::Communicator;
 /// The version of the `mpi` crate that this one uses.
 pub use mpi;
+
+/// Compiles the manual's page.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/mpi.md")]
+struct Manual;
