@@ -1,6 +1,6 @@
 //! Reductions, scans, compaction and sorting, and rows as `#[each]` arguments.
 //!
-//! The operations are methods of [`Queue`](crate::Queue). Their results have the
+//! The operations are methods of [`Queue`]. Their results have the
 //! same bits on every back end, whatever the number of threads or the card.
 //!
 //! ```
