@@ -74,7 +74,12 @@ impl<T: Portable, S: Storage> Uninit<T, S> {
                 (Unwritten(self.ptr.cast()), wires),
                 &mut uses,
             )?;
-            Ok(DeviceBox::constructed::<T>(queue, self.ptr, self.owner, Adoption::default()))
+            Ok(DeviceBox::constructed::<T>(
+                queue.timeline(),
+                self.ptr,
+                self.owner,
+                Adoption::default(),
+            ))
         }
     }
 }

@@ -4,7 +4,7 @@ use super::deep_copy::{download, update};
 use super::{Group, Holds, Invariant, Meta, Mutable, Object, Upcast, registry};
 use crate::argument::wire::{One, exclusive};
 use crate::argument::{Lend, LendEach, LendEachMut};
-use crate::order::{Access, Uses};
+use crate::order::{Access, Timeline, Uses};
 use crate::queue::Span;
 use crate::resource::{Adoption, Objects, Owner};
 use crate::space::Local;
@@ -16,10 +16,12 @@ use crate::{
 use polykern_abi::{OBJECT_ALIGN, OBJECT_READ_AHEAD};
 use std::alloc::Layout;
 use std::any::type_name;
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 /// One object in memory space `S`, with one owner.
 ///
@@ -86,20 +88,25 @@ impl<D: ?Sized, S: Storage> DeviceBox<D, S> {
         let mut adoption = Adoption::default();
         let stored = lower(&value, |handle| adoption.add(0, &handle, &owner.label, owner.place));
         let to = Span { owner: &owner, ptr: ptr.as_ptr(), bytes: size_of::<Stored<T>>() };
+        // An `Uninit` may come from another device, and `Drop` must run there.
+        let home = match S::KIND {
+            SpaceKind::Host => Cow::Borrowed(queue.timeline()),
+            _ => queue.timeline_for(owner.place)?,
+        };
         // SAFETY: the storage is for this type, and holds nothing.
         unsafe {
             queue.write(to, (&raw const stored).cast(), Access::Overwrite, adoption.uses()?)
         }?;
         surrender(value);
         // SAFETY: the stored form has been written, and its children are adopted.
-        Ok(unsafe { Self::constructed::<T>(queue, ptr, owner, adoption) })
+        Ok(unsafe { Self::constructed::<T>(&home, ptr, owner, adoption) })
     }
 
     /// # Safety
     /// The storage holds the stored form of a `T`, or is poisoned as torn, and
-    /// `adoption` has that object's children.
+    /// `adoption` has that object's children. `home` can reach it, unless it is host memory.
     pub(super) unsafe fn constructed<T: Portable>(
-        queue: &Queue,
+        home: &Arc<Timeline>,
         ptr: NonNull<u8>,
         owner: Owner,
         adoption: Adoption,
@@ -111,7 +118,7 @@ impl<D: ?Sized, S: Storage> DeviceBox<D, S> {
         let mut contents = owner.contents();
         let mut group = Group::new::<T>(meta.tag);
         (group.len, group.capacity) = (1, 1);
-        contents.objects.insert(Objects::new(queue.timeline())).groups.push(group);
+        contents.objects.insert(Objects::new(home)).groups.push(group);
         contents.adopt(adoption.children);
         owner.note_atomics(&contents);
         drop(contents);
