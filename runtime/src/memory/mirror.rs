@@ -101,8 +101,8 @@ impl Queue {
 
     /// Replaces `to` by a [`deep_copy`](Portable::deep_copy) of `from`, between any
     /// two spaces. A buffer of `to` that has the right size keeps its memory and
-    /// its label; objects are made anew. After an error, some buffers may have been
-    /// copied and others not.
+    /// its label; objects and atomics are made anew. After an error, some buffers may
+    /// have been copied and others not.
     #[track_caller]
     pub fn deep_copy_into<T: Portable, S: Storage>(
         &self,
@@ -117,7 +117,9 @@ impl Queue {
             let (Some((target, to_type)), Some((source, from_type))) = pair else { continue };
             let (from_ptr, layout) = extent(&source);
             let (to_ptr, to_layout) = extent(&target);
-            if target.place != place || (to_layout, to_type) != (layout, from_type) {
+            // After an error, an `AtomicVec` could otherwise count values that it lacks.
+            let is_atomic = target.contents().atomic;
+            if is_atomic || target.place != place || (to_layout, to_type) != (layout, from_type) {
                 continue;
             }
             let span = |owner, ptr| Span { owner, ptr, bytes: layout.size() };

@@ -51,7 +51,8 @@ pub(crate) unsafe fn deep_copy_reusing<T: Portable, S: Storage>(
     for root in roots {
         let borrowed =
             || Error::invalid("a borrowed part of an object cannot be copied; copy its owner");
-        copier.copy_tree(&root.ok_or_else(borrowed)?)?;
+        let root = root.ok_or_else(borrowed)?;
+        copier.copy_tree(&root, &root)?;
     }
     let mut converter = |handle: Handle<'_>| copier.copy_of(handle.owner.expect("checked above"));
     // SAFETY: the duplicate has copies of everything, so both may be dropped.
@@ -82,7 +83,7 @@ pub(super) unsafe fn download<T: Portable>(
     };
     let mut copier = Copier::new(queue, SpaceKind::Host);
     for child in &children {
-        copier.copy_tree(&child.owner)?;
+        copier.copy_tree(&child.owner, keeper_of(child, owner))?;
     }
     let by_address = by_address(&children);
     let mut converter = |handle: Handle<'_>| copier.copy_of(by_address[&handle.ptr.addr().get()]);
@@ -128,6 +129,11 @@ fn by_address(children: &[Child]) -> HashMap<usize, &Owner> {
     map
 }
 
+/// The resource on which the uses of `child` are recorded, given its parent's.
+fn keeper_of<'a>(child: &'a Child, parents: &'a Owner) -> &'a Owner {
+    if child.shared { &child.owner } else { parents }
+}
+
 struct Copier<'a> {
     queue: &'a Queue,
     space: SpaceKind,
@@ -149,30 +155,38 @@ impl<'a> Copier<'a> {
 
     /// A loop, because a chain of objects may be longer than the stack is deep.
     #[track_caller]
-    fn copy_tree(&mut self, root: &Owner) -> Result<()> {
-        let mut stack = vec![(root.clone(), false)];
-        while let Some((source, children_are_done)) = stack.pop() {
+    fn copy_tree(&mut self, root: &Owner, keeper: &Owner) -> Result<()> {
+        let mut stack = vec![(root.clone(), keeper.clone(), false)];
+        while let Some((source, keeper, children_are_done)) = stack.pop() {
             if self.copies.contains_key(&Arc::as_ptr(&source)) {
                 continue;
             }
             let children =
                 source.contents().objects.as_ref().map_or(Vec::new(), |o| o.children.clone());
             if children.is_empty() || children_are_done {
-                let copy = self.copy_one(&source, children)?;
+                let copy = self.copy_one(&source, &keeper, children)?;
                 self.copies.insert(Arc::as_ptr(&source), copy);
             } else {
                 // Kernels that write the children are recorded on their root.
                 source.wait_valid(self.queue.timeline())?;
                 self.parents.push(source.clone());
-                stack.push((source, true));
-                stack.extend(children.into_iter().map(|child| (child.owner, false)));
+                stack.push((source, keeper.clone(), true));
+                // In the order of the fields: an `AtomicVec`'s count comes before its values.
+                for child in children.iter().rev() {
+                    stack.push((child.owner.clone(), keeper_of(child, &keeper).clone(), false));
+                }
             }
         }
         Ok(())
     }
 
     #[track_caller]
-    fn copy_one(&mut self, source: &Owner, children: Vec<Child>) -> Result<(NonNull<u8>, Owner)> {
+    fn copy_one(
+        &mut self,
+        source: &Owner,
+        keeper: &Owner,
+        children: Vec<Child>,
+    ) -> Result<(NonNull<u8>, Owner)> {
         let contents = source.contents();
         let (layout, atomic, base) = (contents.layout, contents.atomic, contents.ptr());
         let mut objects = contents.objects.as_ref().map(|objects| {
@@ -184,7 +198,10 @@ impl<'a> Copier<'a> {
         });
         drop(contents);
         let (ptr, owner) = self.queue.allocate(&source.label, self.space, layout, atomic)?;
-        let from = Span { owner: source, ptr: base.as_ptr(), bytes: layout.size() };
+        // Other threads may launch kernels that change its atomics, which the copy must follow.
+        let tracked =
+            if atomic { source.check(self.queue.timeline()).map(|()| keeper)? } else { source };
+        let from = Span { owner: tracked, ptr: base.as_ptr(), bytes: layout.size() };
         let to = Span { owner: &owner, ptr: ptr.as_ptr(), bytes: layout.size() };
         let (mut adopted, mut uses) = (Vec::new(), Uses::default());
         for child in &children {
