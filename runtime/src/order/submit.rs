@@ -128,7 +128,11 @@ impl Timeline {
                         Some(name) => error.context(format_args!("kernel `{name}`")),
                         None => error,
                     })?;
-                    self.take_failure().map_or(Ok(()), Err)?;
+                    // A step that cannot fail has happened, so it leaves a deleter's
+                    // panic to a later call.
+                    if watches.fallible {
+                        self.take_failure().map_or(Ok(()), Err)?;
+                    }
                 }
                 Ok(number)
             }
