@@ -1,6 +1,8 @@
 //! A mutex that ignores poisoning, so that drops during a panic still release
 //! their memory. No user code runs while the runtime's state is half changed.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{MutexGuard, PoisonError};
 
 #[derive(Debug, Default)]
@@ -40,4 +42,9 @@ impl<T> Shareable<T> {
     pub(crate) fn get(&self) -> &T {
         &self.0
     }
+}
+
+/// Drops the payload of a caught panic, even if that panics too.
+pub(crate) fn discard(payload: Box<dyn Any + Send>) {
+    std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
 }

@@ -76,7 +76,7 @@ fn run() {
         let mut changed = tasks.len() != before;
         for Task { then, .. } in tasks.extract_if(.., |task| task.fence.poll()) {
             // The panic hook has reported it, and the other tasks must go on.
-            let _ = catch_unwind(AssertUnwindSafe(then));
+            catch_unwind(AssertUnwindSafe(then)).unwrap_or_else(crate::sync::discard);
             changed = true;
         }
         drop(stopped);

@@ -211,6 +211,8 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let message = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("Box<dyn Any>");
-        Err(Error::new(ErrorKind::Other, format!("it panicked: {message}")))
+        let error = Error::new(ErrorKind::Other, format!("it panicked: {message}"));
+        crate::sync::discard(payload);
+        Err(error)
     })
 }

@@ -6,6 +6,8 @@ use crate::SpaceKind;
 use crate::object::Doomed;
 use crate::order::{Access, Fence, Op, Status, Tracker, Uses};
 use crate::space::Place;
+use std::iter::repeat;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 /// The end of the life of some objects.
@@ -37,11 +39,16 @@ impl Funeral {
             return;
         }
         if place.kind == SpaceKind::Host {
-            for run in objects {
+            // As on a queue, one object's panic does not stop the others.
+            let mut first = None;
+            for (run, index) in objects.iter().flat_map(|run| repeat(run).zip(0..run.count)) {
                 // SAFETY: no queue has work on host memory between two calls.
-                (0..run.count).for_each(|index| unsafe { run.drop_one(index) });
+                match catch_unwind(AssertUnwindSafe(|| unsafe { run.drop_one(index) })) {
+                    Err(later) if first.is_some() => crate::sync::discard(later),
+                    ended => first = first.or(ended.err()),
+                }
             }
-            return;
+            return first.map_or((), |panic| resume_unwind(panic));
         }
         // On a queue that last used them, no other queue is held up.
         let busy =

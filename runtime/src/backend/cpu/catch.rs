@@ -70,6 +70,22 @@ pub(super) fn catch(part: impl FnOnce()) -> Result<(), KernelPanic> {
     };
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let message = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("Box<dyn Any>").into();
+    crate::sync::discard(payload);
     let (file, line, column) = location.unwrap_or_default();
     Err(KernelPanic { kernel: String::new(), index, message, file, line, column })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_payload_that_panics_when_dropped_does_not_unwind_further() {
+        struct Payload;
+        impl Drop for Payload {
+            fn drop(&mut self) {
+                panic!("again");
+            }
+        }
+        let caught = super::catch(|| std::panic::panic_any(Payload));
+        assert_eq!(caught.unwrap_err().message, "Box<dyn Any>");
+    }
 }

@@ -145,10 +145,11 @@ impl Editor<'_> {
         let mut funeral = Funeral::of(&mut self.owner.tracker.lock());
         // In host memory `Drop` runs here. Unwinding would leave a dropped object
         // in the collection, and the panic hook has already told the user.
-        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             // SAFETY: the caller overwrites the object before any other use.
             unsafe { funeral.drop_objects(self.owner.place, &self.contents, &doomed) }
-        }));
+        }))
+        .unwrap_or_else(crate::sync::discard);
         let fence = funeral.bequeath(self.contents.disown(index as u32), orphans);
         self.owner.tracker.lock().note_write(&fence);
     }
