@@ -148,6 +148,12 @@ impl Editor<'_> {
                     moves = true;
                     groups.len() - 1
                 });
+            if found.contains(&at) {
+                return Err(Error::invalid(format!(
+                    "{label:?} was given two types that differ only in the spaces that they \
+                     name; name the collection's space throughout"
+                )));
+            }
             let group = &mut groups[at];
             moves |= group.len + demand.count > group.capacity;
             group.capacity = grown(group.capacity, group.len + demand.count);
