@@ -32,8 +32,11 @@ pub trait Data: sealed::Data {
     type Owned: Portable;
 
     /// Its form for code that can read it, which borrows from `self`.
+    ///
+    /// # Safety
+    /// The result is used only as `self` was borrowed, and where its memory can be read.
     #[doc(hidden)]
-    fn stored(&self, visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<Self::Owned>>;
+    unsafe fn stored(&self, visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<Self::Owned>>;
 }
 
 /// [`Data`] that the host can change without being able to move its memory
@@ -66,7 +69,7 @@ impl<T: Portable> sealed::Data for T {}
 impl<T: Portable> Data for T {
     type Owned = T;
 
-    fn stored(&self, mut visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<T>> {
+    unsafe fn stored(&self, mut visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<T>> {
         lower(self, |handle| {
             if let Some(owner) = handle.owner {
                 visit(Part { owner, range: None, atomic: false });
@@ -81,7 +84,7 @@ macro_rules! slices {
         impl<T: DeviceValue, S: Storage> Data for $ty<'_, T, S> {
             type Owned = Buffer<T, S>;
 
-            fn stored(&self, mut visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<Buffer<T, S>>> {
+            unsafe fn stored(&self, mut visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<Buffer<T, S>>> {
                 let Slice { ptr, len, owner, .. } = self.whole();
                 visit(Part::of(owner, ptr.as_ptr(), len));
                 // SAFETY: the result borrows from `self`.

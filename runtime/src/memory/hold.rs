@@ -33,7 +33,7 @@ impl Hold {
             )));
         }
         let (mut hold, mut busy, mut checked) = (Self::default(), Fence::default(), Vec::new());
-        let stored = data.stored(|Part { owner, atomic, .. }| {
+        let enter = |Part { owner, atomic, .. }: Part<'_>| {
             let has_atomics = atomic || owner.contents().atomic;
             hold.enter(owner, writes, has_atomics, &mut busy);
             checked.push(owner.clone());
@@ -41,7 +41,9 @@ impl Hold {
                 checked.extend_from_slice(&owner.contents().shared_atomics);
                 hold.enter_atomic_descendants(owner, &mut busy);
             }
-        });
+        };
+        // SAFETY: it is returned after the wait, to guards that borrow host-visible data.
+        let stored = unsafe { data.stored(enter) };
         let label = checked.first().map_or("", |owner| &owner.label);
         let _wait = crate::trace::wait(Some(queue.timeline()), label);
         busy.wait()?;

@@ -73,13 +73,15 @@ impl Queue {
         call: &dyn Fn(*const u8, usize, Handle) -> Result<()>,
     ) -> Result<()> {
         let (mut uses, mut ranges, mut stack) = (Uses::default(), Vec::new(), Vec::new());
-        data.stored(|Part { owner, range, .. }| {
+        let note = |Part { owner, range, .. }: Part<'_>| {
             uses.add(owner, Access::Read);
             match range {
                 Some(range) => ranges.push(range),
                 None => stack.push(owner.clone()),
             }
-        });
+        };
+        // SAFETY: the result is not used.
+        unsafe { data.stored(note) };
         let line = self.timeline();
         uses.check_reachable(line)?;
         if line.gpu().is_none() {

@@ -115,7 +115,7 @@ macro_rules! data {
         impl<T: DeviceValue, const N: usize, S: Storage> Data for $ty {
             type Owned = View<T, N, S>;
 
-            fn stored(&self, mut visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<Self::Owned>> {
+            unsafe fn stored(&self, mut visit: impl FnMut(Part<'_>)) -> ManuallyDrop<Stored<Self::Owned>> {
                 let raw = self.raw();
                 visit(Part::of(raw.owner, raw.ptr.as_ptr(), raw.shape.span()));
                 // SAFETY: the result borrows from `self`.
