@@ -4,6 +4,7 @@ mod casts;
 mod collections;
 mod drops;
 mod emplace;
+mod meetings;
 mod recursion;
 mod trees;
 mod types;
