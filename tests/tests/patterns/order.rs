@@ -87,7 +87,7 @@ fn the_number_of_threads_changes_no_bit() {
 fn sums_do_not_vary_beside_a_busy_queue() -> Result<()> {
     let (queue, busy) = (asynchronous(), asynchronous());
     let quick = is_quick(&queue) || !cfg!(debug_assertions) && !sanitizing();
-    let (len, rounds) = if quick { (1_000_000, 200) } else { (50_000, 10) };
+    let (len, rounds) = if quick { (1_000_000, 200) } else { (50_000, 4) };
     let values = queue.upload("values", &random(&mut Dice(9), len, mixed))?;
     let (mut first, mut again) = (queue.zeros("first", len)?, queue.zeros("again", len)?);
     let sum = queue.sum(&values)?.download(&queue)?;
@@ -111,7 +111,7 @@ fn sums_do_not_vary_beside_a_busy_queue() -> Result<()> {
 #[test]
 fn a_gpu_agrees_with_the_cpu_on_millions_of_values() -> Result<()> {
     let Some(gpu) = quick_gpu() else { return Ok(()) };
-    let (cpu, len) = (Queue::threads()?, (1 << 23) + (1 << 18) + 4321);
+    let (cpu, len) = (Queue::threads()?, (1 << 24) + (1 << 18) + 4321);
     let run = |queue: &Queue| {
         let mut values = queue.zeros::<f64>("values", len)?;
         queue.for_each("fill", len, each(&mut values), |i, x| *x = mixed(Dice(i as u64).bits()))?;

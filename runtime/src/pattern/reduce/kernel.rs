@@ -19,11 +19,15 @@ const THREADS: usize = WARPS * LANES;
 const ROWS: usize = 8;
 const ROUND: usize = ROWS * LANES;
 /// Enough to fill any GPU, and few enough for one block to finish off quickly.
-const BLOCKS: usize = 4096;
+const BLOCKS: usize = 8192;
+/// With fewer items than this, whole rounds would leave most of a GPU idle.
+const MANY: usize = 1 << 19;
 
 /// The items for each block: a power of two, and at most a round for each thread.
+/// `stored` says that the items are quick.
 pub(super) fn in_block(len: usize, stored: bool) -> usize {
-    let wanted = if stored && len <= 2 * BLOCKS { len } else { len.div_ceil(BLOCKS) };
+    let least = if stored || len >= MANY { WARPS * ROUND } else { THREADS };
+    let wanted = if stored && len <= BLOCKS { len } else { len.div_ceil(BLOCKS).max(least) };
     wanted.clamp(THREADS, THREADS * ROUND).next_power_of_two()
 }
 
