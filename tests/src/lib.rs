@@ -1,6 +1,9 @@
 //! What the test suites share. It is also the other crate in tests of traits and
 //! kernels that cross crates.
 
+#[cfg(doctest)]
+mod manual;
+
 use polykern::prelude::*;
 use polykern::{Error, Result};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
