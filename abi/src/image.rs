@@ -28,6 +28,8 @@ pub struct Kernel<'a> {
     pub stack_margin: u32,
     /// Whether it calls the device's `malloc`.
     pub uses_heap: bool,
+    /// Whether any path through it ends in a panic.
+    pub may_panic: bool,
 }
 
 /// The tag of one type behind one trait. A trait's tags count up from 0.
@@ -87,6 +89,7 @@ impl<'a> Image<'a> {
             text(&mut out, kernel.symbol);
             out.extend(kernel.stack_margin.to_le_bytes());
             number(&mut out, kernel.uses_heap.into());
+            number(&mut out, kernel.may_panic.into());
         }
         number(&mut out, self.implementors.len());
         for implementor in &self.implementors {
@@ -115,6 +118,7 @@ impl<'a> Image<'a> {
                 symbol: input.text()?,
                 stack_margin: input.number()?,
                 uses_heap: input.number()? != 0,
+                may_panic: input.number()? != 0,
             });
         }
         for _ in 0..input.number()? {
@@ -155,7 +159,13 @@ mod tests {
 
     fn sample() -> Image<'static> {
         Image {
-            kernels: vec![Kernel { key: [1; 16], symbol: "k", stack_margin: 9, uses_heap: true }],
+            kernels: vec![Kernel {
+                key: [1; 16],
+                symbol: "k",
+                stack_margin: 9,
+                uses_heap: true,
+                may_panic: false,
+            }],
             implementors: vec![Implementor { trait_key: [2; 16], type_key: [3; 16], tag: 4 }],
             ptx: ".version 7.8",
         }

@@ -14,6 +14,7 @@ pub fn object(records: &Records, needs: &[Needs], ptx: &str) -> Result<Vec<u8>> 
         symbol: &kernel.symbol,
         stack_margin: needs.stack_margin,
         uses_heap: needs.heap,
+        may_panic: needs.may_panic,
     });
     let implementors = records.implementors.iter().map(|found| Implementor { ..*found });
     let image = Image { kernels: kernels.collect(), implementors: implementors.collect(), ptx };

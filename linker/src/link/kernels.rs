@@ -1,6 +1,7 @@
 //! The functions that the driver launches.
 
 use super::graph::CallGraph;
+use super::load::symbols::PANIC;
 use super::load::{Kernel, Records};
 use super::recursion;
 use crate::llvm::{Builder, Linkage, Module, Place, Type, Value};
@@ -14,6 +15,7 @@ const RECURSIVE_THREADS: u32 = 1024;
 pub struct Needs {
     pub stack_margin: u32,
     pub heap: bool,
+    pub may_panic: bool,
 }
 
 /// Wraps the entry of each kernel with this kind of maths, and lets the others go.
@@ -80,6 +82,8 @@ pub fn needs(module: &Module, records: &Records, recursive: &HashSet<String>) ->
     let needs = |kernel: Value| Needs {
         stack_margin: if recursive.contains(&kernel.name()) { margins[&kernel] } else { 0 },
         heap: malloc.is_some_and(|malloc| graph.reachable(&[kernel]).contains(&malloc)),
+        // That function is never inlined, and its copies only add to its name.
+        may_panic: graph.reachable(&[kernel]).iter().any(|callee| callee.name().starts_with(PANIC)),
     };
     functions(module, records).into_iter().map(needs).collect()
 }

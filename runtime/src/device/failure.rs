@@ -118,6 +118,9 @@ impl Header {
     /// `self` is the header of the running GPU kernel.
     #[inline(always)]
     pub unsafe fn skip_if_poisoned(&self) {
+        if self.watch_count == 0 {
+            return;
+        }
         // SAFETY: the state lives as long as the device. Other launches may
         // count failures meanwhile, but those that this one depends on have
         // ended, so an old value is as good as a new one.

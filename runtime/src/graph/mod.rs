@@ -92,6 +92,7 @@ impl Queue {
             }
             _ => None,
         };
+        uses.cannot_panic = executable.as_ref().is_some_and(Executable::cannot_panic);
         let state = Mutex::new(State { holdings: Holdings::new(uses), executable });
         Ok(Graph { queue: self.clone(), steps, temporaries: scratch, state })
     }

@@ -186,6 +186,7 @@ impl Timeline {
         let address = |status: &Status| status.word().as_ptr().expose_provenance();
         let mut watches = Watches::default();
         let is_output = |used: &Use| used.access > Access::Maintain;
+        let mut is_sure = uses.cannot_panic;
         for (used, tracker) in uses.list.iter().zip(trackers.iter_mut()) {
             tracker.leases.check(used.access, &used.owner.label)?;
             let matters = match used.access {
@@ -197,10 +198,17 @@ impl Timeline {
                 if let Some(number) = status.failure() {
                     return Err(used.owner.spoiled(self.report(number)));
                 }
+                is_sure = false;
                 if !is_output(used) {
                     watches.list.push(address(status));
                 }
             }
+        }
+        if is_sure {
+            // A word would put the data in doubt for as long as this is running.
+            let outputs = uses.list.iter().zip(trackers).filter(|(used, _)| is_output(used));
+            outputs.for_each(|(_, tracker)| tracker.reset_status(None));
+            return Ok(watches);
         }
         watches.fallible = matches!(op, Op::Launch(_) | Op::Replay(_))
             || !watches.list.is_empty() && uses.list.iter().any(is_output);

@@ -1,5 +1,6 @@
 use crate::{accumulate, add, add_slowly};
 use polykern::Result;
+use polykern::argument::each;
 use polykern_tests::{assert_mentions, asynchronous, failure, on_every_queue};
 
 #[test]
@@ -132,4 +133,35 @@ fn temporaries_are_skipped_after_a_panic_and_recover() {
         queue.upload_into(&mut x, &[5])?;
         (0..2).try_for_each(|_| graph.replay(&x))
     });
+}
+
+/// On a GPU, such a graph checks nothing while its data is known to be good.
+#[test]
+fn kernels_that_cannot_panic_still_pass_poison_on() -> Result<()> {
+    let (queue, other) = (asynchronous(), asynchronous());
+    let (mut x, mut y) = (queue.upload("x", &[1u32])?, queue.zeros::<u32>("y", 1)?);
+    let graph = queue.record(|queue| {
+        (0..4).try_for_each(|_| {
+            queue.for_each("add", 1, (each(&x), each(&mut y)), |_, (x, y)| *y = y.wrapping_add(*x))
+        })
+    })?;
+    for spoils_input in [true, false] {
+        queue.upload_into(&mut x, &[1])?;
+        queue.upload_into(&mut y, &[0])?;
+        (0..2).try_for_each(|_| graph.replay((&x, &mut y)))?;
+        add_slowly(&other, 1, 1, &mut x)?;
+        graph.replay((&x, &mut y))?;
+        assert_eq!(queue.download(&y)?, [16]);
+
+        let mut seed = other.zeros("seed", 1)?;
+        add_slowly(&other, 1, 13, &mut seed)?;
+        accumulate(&other, 1, &seed, if spoils_input { &mut x } else { &mut y })?;
+        let replayed = graph.replay((&x, &mut y));
+        let is_poisoned = replayed.is_ok() || !spoils_input;
+        assert_mentions(&failure(&queue, replayed), &["unlucky"]);
+        assert_eq!(queue.download(&y).is_err(), is_poisoned);
+        queue.clear_poison(&y)?;
+        assert_eq!(queue.download(&y)?, [16]);
+    }
+    Ok(())
 }

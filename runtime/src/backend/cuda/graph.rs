@@ -10,6 +10,9 @@
 //! Launch numbers repeat between updates. That hides no failure: one in any node
 //! makes the last node claim the stream, and for as long as that node keeps its
 //! number, its outputs stay poisoned.
+//!
+//! That one load is a tenth of a small kernel's time. So if no kernel can panic, a
+//! second instance, whose nodes watch nothing, serves while no data is in doubt.
 
 use super::driver::{self, Handle, KernelNode};
 use super::staging::Chunk;
@@ -26,11 +29,13 @@ pub(crate) struct Executable {
     gpu: &'static Gpu,
     graph: Handle,
     handle: Handle,
+    /// Null if a kernel may panic.
+    unwatched: Handle,
     nodes: Vec<Node>,
     /// Set by a node that fails or is skipped.
     failed: Status,
-    /// The failure count and the stack size in the inner nodes.
-    inner: (u32, u32),
+    /// The failure count and the stack size in the inner nodes, once they watch.
+    inner: Option<(u32, u32)>,
     /// The failure count and the watch list in the two ends, once they are right.
     ends: Option<(u32, Vec<Watch>)>,
     /// That list, if it does not fit a header.
@@ -41,6 +46,7 @@ struct Node {
     handle: Handle,
     function: Handle,
     name: u32,
+    may_panic: bool,
     shape: Shape,
     params: Scratch,
 }
@@ -85,17 +91,18 @@ impl Executable {
             gpu,
             graph: Handle::NULL,
             handle: Handle::NULL,
+            unwatched: Handle::NULL,
             nodes: Vec::new(),
             failed: Status::new(Some(gpu))?,
-            inner: (gpu.failures.seen(), gpu.module.stack_bytes()),
+            inner: None,
             ends: None,
             staged: Vec::new(),
         };
         // SAFETY: the context is current.
         unsafe { driver::cuGraphCreate(&mut this.graph, 0) }.check()?;
         let mut context = Context {
-            watches: &[this.own_watch()],
-            failures_seen: this.inner.0,
+            watches: &[],
+            failures_seen: 0,
             outcome: timeline.outcome.word(),
             queue_bits: timeline.queue_bits(),
             staged: &mut Vec::new(),
@@ -115,7 +122,16 @@ impl Executable {
         }
         // SAFETY: the graph is complete.
         unsafe { driver::cuGraphInstantiateWithFlags(&mut this.handle, this.graph, 0) }.check()?;
+        if !this.nodes.iter().any(|node| node.may_panic) {
+            // SAFETY: as above. A graph without allocations may have many instances.
+            unsafe { driver::cuGraphInstantiateWithFlags(&mut this.unwatched, this.graph, 0) }
+                .check()?;
+        }
         Ok(this)
+    }
+
+    pub(crate) fn cannot_panic(&self) -> bool {
+        self.unwatched != Handle::NULL
     }
 
     fn node(gpu: &Gpu, step: &Step, spilled: Option<*mut u8>) -> Result<Node> {
@@ -133,7 +149,14 @@ impl Executable {
             }
         }
         let (name, shape) = (function.name_number(launch.name), launch.shape);
-        Ok(Node { handle: Handle::NULL, function: function.handle, name, shape, params })
+        Ok(Node {
+            handle: Handle::NULL,
+            function: function.handle,
+            may_panic: function.may_panic,
+            name,
+            shape,
+            params,
+        })
     }
 
     fn own_watch(&self) -> Watch {
@@ -148,13 +171,17 @@ impl Executable {
         stream: &Stream,
         context: &mut Context<'_>,
     ) -> Result<()> {
+        if self.cannot_panic() && context.watches.is_empty() {
+            // SAFETY: by this function's contract; nothing before or in it can fail.
+            return unsafe { driver::cuGraphLaunch(self.unwatched, stream.handle()) }.check();
+        }
         // Read after the watch list was made, so that a word which a failure has
         // set is never mistaken for a new one at its address.
         let inner = (self.gpu.failures.seen(), self.gpu.module.stack_bytes());
         let are_right = |(seen, watches): &(u32, Vec<Watch>)| {
             *seen == context.failures_seen && watches == context.watches
         };
-        if inner != self.inner || !self.ends.as_ref().is_some_and(are_right) {
+        if Some(inner) != self.inner || !self.ends.as_ref().is_some_and(are_right) {
             self.update(stream, context, inner)?;
         }
         // SAFETY: by this function's contract.
@@ -176,7 +203,7 @@ impl Executable {
         for (position, node) in self.nodes.iter_mut().enumerate() {
             let (watches, failures_seen) = if position == 0 || position == last {
                 (&*all, context.failures_seen)
-            } else if inner != self.inner {
+            } else if Some(inner) != self.inner {
                 (&own[..], inner.0)
             } else {
                 continue;
@@ -196,7 +223,7 @@ impl Executable {
         // SAFETY: the word is pinned, and only this stream's work uses it.
         unsafe { driver::cuMemsetD8Async(word.cast(), 0, size_of::<u64>(), stream.handle()) }
             .check()?;
-        self.inner = inner;
+        self.inner = Some(inner);
         self.ends = Some((context.failures_seen, context.watches.to_vec()));
         Ok(())
     }
@@ -212,8 +239,10 @@ impl Drop for Executable {
         if self.gpu.bind().is_ok() {
             // SAFETY: no replay is running, and nothing else has these handles.
             unsafe {
-                if self.handle != Handle::NULL {
-                    let _ = driver::cuGraphExecDestroy(self.handle);
+                for instance in [self.handle, self.unwatched] {
+                    if instance != Handle::NULL {
+                        let _ = driver::cuGraphExecDestroy(instance);
+                    }
                 }
                 if self.graph != Handle::NULL {
                     let _ = driver::cuGraphDestroy(self.graph);

@@ -38,6 +38,7 @@ pub(crate) struct Module {
 pub(crate) struct Function {
     pub handle: Handle,
     registers: i32,
+    pub may_panic: bool,
     /// The dynamic shared memory that the driver allows it so far.
     shared_limit: Mutex<u32>,
     /// The name of its first launch, with that name's number.
@@ -81,6 +82,7 @@ impl Module {
             let function = Function {
                 handle,
                 registers,
+                may_panic: kernel.may_panic,
                 shared_limit: Mutex::new(SHARED_BY_DEFAULT),
                 name: OnceLock::new(),
             };
