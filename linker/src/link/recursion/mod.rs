@@ -64,8 +64,14 @@ pub fn stack_bytes(at: &Builder, param: Value) -> Value {
 
 /// The value of [`STACK`] in a kernel.
 pub fn allocate_stack(at: &Builder, param: Value) -> Value {
-    let bytes = at.cast(Opcode::ZeroExtend, stack_bytes(at, param), Type::int(64));
-    let stack = at.alloca_bytes(bytes);
+    // If ptxas 13.0 sees that all threads ask for one size, it may not move the stack
+    // pointer at all. This adds the lane's number times a bit that is always zero.
+    let signature = Type::function(Type::int(32), &[Type::int(32)]);
+    let code = "{ .reg .b32 lane, zero; mov.u32 lane, %laneid; shr.u32 zero, $1, 31; \
+                mad.lo.u32 $0, zero, lane, $1; }";
+    let vary = Value::assembly(signature, code, "=r,r");
+    let bytes = at.call_as(signature, vary, &[stack_bytes(at, param)]);
+    let stack = at.alloca_bytes(at.cast(Opcode::ZeroExtend, bytes, Type::int(64)));
     stack.set_alignment(ALIGN as u32);
     stack
 }
