@@ -132,3 +132,30 @@ impl Drop for Resource {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{DeviceValue, DeviceVec, DeviceVecBuilder, Queue};
+
+    #[derive(DeviceValue)]
+    struct WithDrop;
+
+    impl Drop for WithDrop {
+        fn drop(&mut self) {}
+    }
+
+    fn operations_to_drop<T: DeviceValue>(make: fn() -> T) -> u64 {
+        let queue = Queue::serial().unwrap();
+        let objects: DeviceVecBuilder<T> = std::iter::repeat_with(make).take(1000).collect();
+        let objects: DeviceVec<T> = objects.build(&queue, "objects").unwrap();
+        let before = queue.timeline().enqueued();
+        drop(objects);
+        queue.timeline().enqueued() - before
+    }
+
+    #[test]
+    fn a_collection_takes_one_deleter_and_only_if_its_type_has_drop() {
+        assert_eq!(operations_to_drop(|| 0u8), 0);
+        assert_eq!(operations_to_drop(|| WithDrop), 1);
+    }
+}

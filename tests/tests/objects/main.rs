@@ -2,6 +2,7 @@
 
 mod casts;
 mod collections;
+mod costs;
 mod drops;
 mod emplace;
 mod meetings;

@@ -214,3 +214,50 @@ impl Editor<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::object::{Holds, Meta};
+    use crate::{DeviceValue, DeviceVec, Host, Queue};
+
+    #[derive(DeviceValue)]
+    #[repr(transparent)]
+    struct Word(u64);
+
+    /// The same bytes under the highest tag, which leaves entries 20 bits of offset.
+    #[derive(DeviceValue)]
+    #[repr(transparent)]
+    struct Last(u64);
+
+    // SAFETY: the two have one layout, and a sized object's tag is never looked up.
+    unsafe impl Holds<Last> for Word {
+        fn meta() -> Meta {
+            Meta { tag: polykern_abi::MAX_IMPLEMENTORS as u32 - 1, table: 0 }
+        }
+    }
+
+    #[derive(DeviceValue)]
+    #[repr(C)]
+    struct Long(u64, [u64; 127]);
+
+    // SAFETY: it starts with a `Word`.
+    unsafe impl Holds<Long> for Word {
+        fn meta() -> Meta {
+            Meta { tag: 1, table: 0 }
+        }
+    }
+
+    #[test]
+    fn objects_keep_their_values_when_the_unit_grows() {
+        let queue = Queue::serial().unwrap();
+        let mut objects = DeviceVec::<Word, Host>::new(&queue, "objects").unwrap();
+        objects.append(&queue, (0..100).map(Last).collect()).unwrap();
+        objects.append(&queue, (100..10_000).map(|n| Long(n, [0; 127])).collect()).unwrap();
+        assert_eq!(objects.owner.contents().objects().groups[0].stride, 16);
+        assert!(objects.iter().map(|word| word.0).eq(0..10_000));
+
+        let error = objects.reserve::<Last>(&queue, 1 << 20).unwrap_err();
+        assert!(error.to_string().contains("32-bit entries"), "{error}");
+        assert_eq!(objects[9_999].0, 9_999);
+    }
+}
