@@ -79,7 +79,7 @@ impl Queue {
         }
         let wires = (Unwritten(to.ptr), Value(value));
         let mut uses = Uses::of(to.owner, to.overwriting());
-        uses.repeatable = true;
+        (uses.repeatable, uses.cannot_panic) = (true, true);
         let timeline = self.timeline_for(to.owner.place)?;
         // SAFETY: each item writes its own element of the region.
         unsafe { map(&timeline, "polykern::fill", Fill, to.len, wires, &mut uses) }

@@ -50,8 +50,8 @@ pub struct Uses {
     /// Whether a graph may record the launch: safe code may run it any number of
     /// times, none included, while it borrows this memory.
     pub(crate) repeatable: bool,
-    /// Whether it is a replay of kernels that cannot panic. Unless its data is in
-    /// doubt, it then watches nothing.
+    /// Whether its kernels cannot panic. Unless its data is in doubt, it then
+    /// watches nothing.
     pub(crate) cannot_panic: bool,
     /// The lengths of a launch's extent, if that is an array.
     pub(crate) grid: SmallVec<[usize; 6]>,

@@ -1,8 +1,8 @@
 //! What objects cost in memory.
 
+use polykern::Result;
 use polykern::alloc::{Direct, Statistics};
 use polykern::prelude::*;
-use polykern::Result;
 use polykern_tests::{Plain, Valued, asynchronous};
 use std::sync::Arc;
 

@@ -67,7 +67,8 @@ fn outputs_are_poisoned_until_overwritten_and_inputs_are_not() {
 #[test]
 fn clearing_the_poison_shows_what_the_kernel_left() {
     on_every_queue(|queue| {
-        let mut out = queue.upload("out", &[5])?;
+        delay(queue, 1, 1)?;
+        let mut out = queue.filled("out", 1, 5)?;
         failure(queue, halve(queue, 1, &queue.upload("odd", &[1])?, &mut out));
         queue.clear_poison(&out)?;
         assert_eq!(queue.download(&out)?, [5]);
