@@ -19,6 +19,7 @@ impl HostVisible for Managed {}
 
 pub(crate) mod sealed {
     pub trait Data {}
+    pub trait DataMut {}
 }
 
 /// A buffer, view, object, collection or [`memory_space`](crate::memory_space)
@@ -47,7 +48,7 @@ pub trait Data: sealed::Data {
             `DeviceVec`",
     note = "borrow the fields of a `#[memory_space]` value one by one, or use `with_mirror`"
 )]
-pub trait DataMut: Data {}
+pub trait DataMut: Data + sealed::DataMut {}
 
 /// One allocation that some data uses.
 #[doc(hidden)]
@@ -95,7 +96,11 @@ macro_rules! slices {
 }
 slices!(Slice, SliceMut);
 
+impl<T: DeviceValue + Copy, S: Storage> sealed::DataMut for Buffer<T, S> {}
 impl<T: DeviceValue + Copy, S: Storage> DataMut for Buffer<T, S> {}
+impl<T: DeviceValue + Copy, S: Storage> sealed::DataMut for SliceMut<'_, T, S> {}
 impl<T: DeviceValue + Copy, S: Storage> DataMut for SliceMut<'_, T, S> {}
+impl<D: ?Sized + Object, S: Storage> sealed::DataMut for DeviceBox<D, S> {}
 impl<D: ?Sized + Object, S: Storage> DataMut for DeviceBox<D, S> {}
+impl<D: ?Sized + Object, S: Storage> sealed::DataMut for DeviceVec<D, S> {}
 impl<D: ?Sized + Object, S: Storage> DataMut for DeviceVec<D, S> {}

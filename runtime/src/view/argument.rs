@@ -126,5 +126,10 @@ macro_rules! data {
 }
 data!(SubView<'_, T, N, S>, SubViewMut<'_, T, N, S>);
 
+impl<T: DeviceValue + Copy, const N: usize, S: Storage> sealed::DataMut for View<T, N, S> {}
 impl<T: DeviceValue + Copy, const N: usize, S: Storage> DataMut for View<T, N, S> {}
+impl<T: DeviceValue + Copy, const N: usize, S: Storage> sealed::DataMut
+    for SubViewMut<'_, T, N, S>
+{
+}
 impl<T: DeviceValue + Copy, const N: usize, S: Storage> DataMut for SubViewMut<'_, T, N, S> {}
