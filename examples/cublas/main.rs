@@ -30,7 +30,7 @@ fn main() -> Result<()> {
     let host_weights: Vec<f32> = (0..N * N).map(|i| (i % 5) as f32 - 2.0).collect();
     let weights = stream.clone_htod(&host_weights)?;
 
-    let inputs = queue.from_fn("inputs", N * N, (), |i, ()| input(i))?;
+    let inputs = queue.filled_with("inputs", N * N, (), |i, ()| input(i))?;
     let mut outputs = queue.zeros::<f32>("outputs", N * N)?;
     let (n, op) = (N as i32, CUBLAS_OP_N);
     let square = GemmConfig {

@@ -77,7 +77,7 @@ pub use error::{Error, ErrorKind, KernelPanic, Result};
 pub use future::{Completion, Download};
 pub use graph::{Borrows, Graph};
 pub use launch::Extent;
-pub use object::{ByType, DeviceArc, DeviceBox, DeviceVec, DeviceVecBuilder, Uninit};
+pub use object::{ByType, DeviceArc, DeviceBox, DeviceVec, DeviceVecBuilder, UninitBox};
 pub use object::{Holds, Mutable, Object, Upcast};
 pub use polykern_macros::{DeviceValue, device_polymorphic, kernel, memory_space};
 pub use queue::{DeviceInfo, Queue, QueueKind};

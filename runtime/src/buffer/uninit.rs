@@ -9,6 +9,8 @@ use crate::resource::Resource;
 use crate::{DeviceValue, KernelSpace, Queue, Result, Storage};
 use std::mem::MaybeUninit;
 
+const NAME: &str = "polykern::fill_with";
+
 impl Queue {
     /// Room for `len` values in device memory, which is not written.
     #[track_caller]
@@ -36,13 +38,12 @@ impl Queue {
     ///
     /// ```
     /// let queue = polykern::Queue::from_env()?;
-    /// let grid = queue.from_fn("grid", 3, 0.5f64, |i, step| i as f64 * step)?;
+    /// let grid = queue.filled_with("grid", 3, 0.5f64, |i, step| i as f64 * step)?;
     /// assert_eq!(queue.download(&grid)?, [0.0, 0.5, 1.0]);
     /// # Ok::<(), polykern::Error>(())
     /// ```
     #[track_caller]
-    #[allow(clippy::wrong_self_convention)]
-    pub fn from_fn<T, A, F>(
+    pub fn filled_with<T, A, F>(
         &self,
         label: &str,
         len: usize,
@@ -78,7 +79,7 @@ impl<T: DeviceValue, S: Storage> Buffer<MaybeUninit<T>, S> {
         queue.upload_into(&mut buffer, values).map(|()| buffer)
     }
 
-    /// Gives it its values as [`Queue::from_fn`] does. If `make` panics, the
+    /// Gives it its values as [`Queue::filled_with`] does. If `make` panics, the
     /// buffer stays poisoned until it is overwritten.
     #[track_caller]
     pub fn init_with<A, F>(self, queue: &Queue, arguments: A, make: F) -> Result<Buffer<T, S>>
@@ -91,7 +92,7 @@ impl<T: DeviceValue, S: Storage> Buffer<MaybeUninit<T>, S> {
         // SAFETY: it is returned only after a launch that overwrites every element
         // or poisons them all.
         let buffer = unsafe { self.about_to_init(queue) }?;
-        launch(queue, "from_fn", Make(make), buffer.len, (Output(buffer.whole()), arguments))?;
+        launch(queue, NAME, Make(make), buffer.len, (Output(buffer.whole()), arguments))?;
         Ok(buffer)
     }
 
@@ -138,7 +139,7 @@ impl<T: 'static, W: Wire, F> Body<usize, (Unwritten<T>, W)> for Make<F>
 where
     F: Fn(usize, W::Item<'_>) -> T + Copy + Sync + 'static,
 {
-    const NAME: &'static str = "from_fn";
+    const NAME: &'static str = NAME;
 
     #[inline(always)]
     fn run(&self, index: usize, (element, arguments): <(Unwritten<T>, W) as Wire>::Item<'_>) {

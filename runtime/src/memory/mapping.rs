@@ -18,7 +18,7 @@ use std::ops::Range;
 ///
 /// let queue = Queue::from_env()?;
 /// let mut cells = vec![1, 2, 3, 4];
-/// let mut mapping = queue.map("cells", &cells)?;
+/// let mut mapping = queue.mapping("cells", &cells)?;
 /// let mut tail = mapping.slice_mut(&cells[2..])?;
 /// queue.for_each("scale", 2, each(&mut tail), |_, cell| *cell *= 10)?;
 /// mapping.update_host(&queue, &mut cells[3..])?;
@@ -36,7 +36,7 @@ impl Queue {
     /// Maps `host` to new device memory, and uploads it. It is an error if it
     /// overlaps another mapping on this queue's device.
     #[track_caller]
-    pub fn map<T: DeviceValue + Copy>(&self, label: &str, host: &[T]) -> Result<Mapping<T>> {
+    pub fn mapping<T: DeviceValue + Copy>(&self, label: &str, host: &[T]) -> Result<Mapping<T>> {
         Mapping::new(self, host, self.upload(label, host)?)
     }
 }
@@ -84,12 +84,12 @@ impl<T: DeviceValue + Copy, S: KernelSpace> Mapping<T, S> {
     }
 
     /// All the storage.
-    pub fn storage(&self) -> &Buffer<T, S> {
+    pub fn buffer(&self) -> &Buffer<T, S> {
         &self.storage
     }
 
     /// Ends the mapping, and keeps its storage.
-    pub fn into_storage(self) -> Buffer<T, S> {
+    pub fn into_buffer(self) -> Buffer<T, S> {
         self.storage
     }
 

@@ -6,7 +6,7 @@
 //! | steer managed memory | [`prefetch`], [`prefetch_to_host`], [`advise`] |
 //! | see data of any space as [`Host`](crate::Host) data | [`mirror`], [`into_mirror`], [`with_mirror`], [`deep_copy_into`] |
 //! | let kernels use a slice or a mapped file without a copy | [`with_registered`], [`with_registered_mut`] |
-//! | keep a slice and device storage in step | [`map`], [`Mapping`], [`find_mapping`] |
+//! | keep a slice and device storage in step | [`mapping`], [`Mapping`], [`find_mapping`] |
 //!
 //! [`on_host`]: crate::Queue::on_host
 //! [`on_host_mut`]: crate::Queue::on_host_mut
@@ -19,7 +19,7 @@
 //! [`deep_copy_into`]: crate::Queue::deep_copy_into
 //! [`with_registered`]: crate::Queue::with_registered
 //! [`with_registered_mut`]: crate::Queue::with_registered_mut
-//! [`map`]: crate::Queue::map
+//! [`mapping`]: crate::Queue::mapping
 //! [`find_mapping`]: crate::Queue::find_mapping
 
 mod data;

@@ -16,18 +16,18 @@ pub(super) const NAME: &str = "polykern::emplace";
 
 /// Storage for one `T` in space `S` that holds no object yet. Kernels cannot be
 /// given it, and dropping it drops no `T`.
-pub struct Uninit<T, S = Device> {
+pub struct UninitBox<T, S = Device> {
     ptr: NonNull<u8>,
     owner: Owner,
     marker: super::Invariant<(T, S)>,
 }
 
 // SAFETY: it gives no access to its memory.
-unsafe impl<T, S> Send for Uninit<T, S> {}
+unsafe impl<T, S> Send for UninitBox<T, S> {}
 // SAFETY: as above.
-unsafe impl<T, S> Sync for Uninit<T, S> {}
+unsafe impl<T, S> Sync for UninitBox<T, S> {}
 
-impl<T: Portable, S: Storage> Uninit<T, S> {
+impl<T: Portable, S: Storage> UninitBox<T, S> {
     /// Allocates the storage.
     #[track_caller]
     pub fn new(queue: &Queue, label: &str) -> Result<Self> {
@@ -84,9 +84,9 @@ impl<T: Portable, S: Storage> Uninit<T, S> {
     }
 }
 
-impl<T, S> std::fmt::Debug for Uninit<T, S> {
+impl<T, S> std::fmt::Debug for UninitBox<T, S> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Uninit").field("label", &self.owner.label).finish_non_exhaustive()
+        f.debug_struct("UninitBox").field("label", &self.owner.label).finish_non_exhaustive()
     }
 }
 
@@ -107,7 +107,7 @@ impl Queue {
         A: Argument,
         F: Fn(Item<'_, A>) -> T + Copy + Sync + 'static,
     {
-        Uninit::new(self, label)?.emplace(self, arguments, constructor)
+        UninitBox::new(self, label)?.emplace(self, arguments, constructor)
     }
 }
 

@@ -12,7 +12,7 @@ mod single;
 mod vec;
 
 pub(crate) use deep_copy::{deep_copy, deep_copy_in, deep_copy_reusing};
-pub use emplace::Uninit;
+pub use emplace::UninitBox;
 pub(crate) use group::{DELETER, Doomed, Group, Slot};
 pub use single::{DeviceArc, DeviceBox};
 pub use vec::{ByType, DeviceVec, DeviceVecBuilder};

@@ -88,7 +88,7 @@ impl<D: ?Sized, S: Storage> DeviceBox<D, S> {
         let mut adoption = Adoption::default();
         let stored = lower(&value, |handle| adoption.add(0, &handle, &owner.label, owner.place));
         let to = Span { owner: &owner, ptr: ptr.as_ptr(), bytes: size_of::<Stored<T>>() };
-        // An `Uninit` may come from another device, and `Drop` must run there.
+        // An `UninitBox` may come from another device, and `Drop` must run there.
         let home = match S::KIND {
             SpaceKind::Host => Cow::Borrowed(queue.timeline()),
             _ => queue.timeline_for(owner.place)?,

@@ -53,7 +53,7 @@ impl<T: DeviceValue + Copy> Scalar<T> {
     }
 
     /// The value as a buffer of one element, to copy into another.
-    pub fn as_buffer(&self) -> &Buffer<T> {
+    pub fn buffer(&self) -> &Buffer<T> {
         &self.buffer
     }
 }

@@ -13,7 +13,7 @@
 //! }
 //!
 //! let queue = Queue::from_env()?;
-//! let old = View::new(queue.from_fn("old", 12, (), |i, ()| i as f32)?, [3, 4])?;
+//! let old = View::new(queue.filled_with("old", 12, (), |i, ()| i as f32)?, [3, 4])?;
 //! let mut new = View::<f32, 2>::zeros(&queue, "new", [3, 4])?;
 //! blur(&queue, [1..2, 1..3], &old, &mut new.slice_mut((1..2, 1..3))?)?;
 //! assert_eq!(new.slice((1, ..))?.download(&queue)?, [0.0, 5.0, 6.0, 0.0]);

@@ -1,7 +1,7 @@
 //! Constructing objects on the device.
 
 use polykern::prelude::*;
-use polykern::{Result, Uninit};
+use polykern::{Result, UninitBox};
 use polykern_tests::{Plain, Valued, assert_mentions, failure, on_every_queue, values_of};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -55,17 +55,17 @@ fn one_object_is_constructed_from_device_data() {
 fn storage_drops_only_what_was_constructed_in_it() {
     on_every_queue(|queue| {
         let counts = queue.zeros::<AtomicU32>("counts", 1)?;
-        drop(Uninit::<Tally>::new(queue, "never used")?);
+        drop(UninitBox::<Tally>::new(queue, "never used")?);
         // SAFETY: `read` waits for the drop.
         let object: DeviceBox<Tally> =
-            Uninit::new(queue, "used")?
+            UninitBox::new(queue, "used")?
                 .emplace(queue, &counts, |counts| unsafe { Tally::new(&counts[0]) })?;
         assert_eq!(read(queue, &counts)?, [1]);
         drop(object);
         assert_eq!(read(queue, &counts)?, [101]);
 
         let written: DeviceBox<dyn Valued> =
-            Uninit::new(queue, "written")?.write(queue, Plain(4))?;
+            UninitBox::new(queue, "written")?.write(queue, Plain(4))?;
         assert_eq!(values_of(queue, 1, &written)?, [4]);
         Ok(())
     });

@@ -4,7 +4,7 @@ use crate::types::counted;
 use polykern::alloc::{Allocator, Block, Direct, Limit, Request};
 use polykern::atomic::AtomicVec;
 use polykern::prelude::*;
-use polykern::{DeviceVecBuilder, ErrorKind, Result, Uninit};
+use polykern::{DeviceVecBuilder, ErrorKind, Result, UninitBox};
 use polykern_tests::{Counted, Ledger, Valued, assert_mentions, gpu, on_every_queue, values_of};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -20,7 +20,7 @@ fn an_object_written_through_another_devices_queue_is_dropped_on_its_own() -> Re
     for (own, other) in [(&gpu, &cpu), (&cpu, &gpu)] {
         let ledger = Ledger::new(own, 1)?;
         let object: DeviceBox<dyn Valued> =
-            Uninit::new(own, "object")?.write(other, counted(0, &ledger))?;
+            UninitBox::new(own, "object")?.write(other, counted(0, &ledger))?;
         assert_eq!(values_of(own, 1, &object)?, [0]);
         drop(object);
         assert_eq!(Ledger::read(own, &ledger)?.0, [1]);

@@ -41,7 +41,7 @@ fn a_graph_replays_them_over_new_data() {
     on_every_queue(|queue| {
         let (mut keys, mut sum) = (queue.zeros::<u32>("keys", LEN)?, queue.zeros("sum", 1)?);
         let graph = queue.record(|queue| {
-            queue.copy(&mut sum, queue.sum(&keys)?.as_buffer())?;
+            queue.copy(&mut sum, queue.sum(&keys)?.buffer())?;
             queue.sort(&mut keys)?;
             queue.scan_in_place(Scan::Inclusive, &mut keys, Sum).map(drop)
         })?;

@@ -128,7 +128,7 @@ fn a_closure_runs_once_for_each_item_and_its_result_feeds_a_kernel() {
         let right = queue
             .map_reduce("check", len, (&total, each(&visits)), All, |_, (t, v)| *v == t + 1)?;
         assert_eq!((total.download(queue)?, right.download(queue)?), (len as u64, true));
-        assert_eq!(queue.download(total.as_buffer())?, [len as u64]);
+        assert_eq!(queue.download(total.buffer())?, [len as u64]);
         Ok(())
     });
 }

@@ -223,7 +223,7 @@ fn patterns_and_teams_are_recorded_with_their_temporaries() {
                 *out += key + 1;
             })?;
             queue.scan(Scan::Inclusive, &mut sums, &shifted, Sum)?;
-            queue.copy(&mut total, queue.sum(&shifted)?.as_buffer())?;
+            queue.copy(&mut total, queue.sum(&shifted)?.buffer())?;
             let arguments = (&shifted, each(&mut peak));
             queue.for_each_team("peak", League::new(1), arguments, |team, _, (all, mut out)| {
                 let peak = team.reduce(0..all.len(), Max, |k| all[k]);

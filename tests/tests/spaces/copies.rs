@@ -85,7 +85,7 @@ fn uninitialised_buffers_get_their_values_by_copy() {
 #[test]
 fn uninitialised_buffers_get_their_values_from_kernels() {
     fn test<S: KernelSpace>(queue: &Queue) -> Result<()> {
-        let squares = queue.from_fn("squares", 300, (), |i, ()| i * i)?;
+        let squares = queue.filled_with("squares", 300, (), |i, ()| i * i)?;
         let room = queue.uninit_in::<Option<usize>, S>("odd", 300)?;
         let odd = room.init_with(queue, (1usize, each(&squares)), |i, (add, square)| {
             (i % 2 == 1).then_some(square + add)
@@ -104,7 +104,7 @@ fn uninitialised_buffers_get_their_values_from_kernels() {
 #[test]
 fn a_buffer_whose_closure_panicked_cannot_be_read() -> Result<()> {
     let queue = asynchronous();
-    let mut flags = queue.from_fn("flags", 4, (), |i, ()| [true; 3][i])?;
+    let mut flags = queue.filled_with("flags", 4, (), |i, ()| [true; 3][i])?;
     assert_mentions(&queue.download(&flags).expect_err("poison"), &["index out of bounds"]);
     assert_mentions(&queue.clear_poison(&flags).expect_err("a gap"), &["never fully written"]);
     queue.fill(&mut flags, false)?;

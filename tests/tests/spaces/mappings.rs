@@ -63,7 +63,8 @@ fn a_failure_in_registered_memory_is_returned_and_leaves_valid_values() {
 
         let mut letters = vec!['a'; 4];
         let failed = queue.with_registered_mut("letters", &mut letters, |mut letters| {
-            let never = queue.from_fn::<char, _, _>("never", 4, (), |_, ()| panic!("no value"))?;
+            let never =
+                queue.filled_with::<char, _, _>("never", 4, (), |_, ()| panic!("no value"))?;
             queue.copy(&mut letters, &never)
         });
         assert_mentions(&failed.expect_err("it panics"), &["no value"]);
@@ -81,7 +82,7 @@ fn a_mapped_file_is_read_in_place_or_refused_clearly() -> Result<()> {
     std::fs::remove_file(&path)?;
     on_every_queue(|queue| {
         let last = queue.with_registered("file", &file, |bytes| {
-            queue.from_fn("last", 1, &bytes, |_, bytes| bytes[9999])
+            queue.filled_with("last", 1, &bytes, |_, bytes| bytes[9999])
         });
         match last {
             Ok(last) => assert_eq!(queue.download(&last)?, [(9999 % 256) as u8]),
@@ -100,7 +101,7 @@ fn a_mapped_file_is_read_in_place_or_refused_clearly() -> Result<()> {
 fn a_mapping_is_updated_either_way_whole_or_in_part() {
     on_every_queue(|queue| {
         let mut host: Vec<u64> = (0..6).collect();
-        let mut mapping = queue.map("host", &host)?;
+        let mut mapping = queue.mapping("host", &host)?;
         add(queue, 4, 10, &mut mapping.slice_mut(&host[2..])?)?;
         mapping.update_host(queue, &mut host[1..3])?;
         assert_eq!(host, [0, 1, 12, 3, 4, 5]);
@@ -110,7 +111,7 @@ fn a_mapping_is_updated_either_way_whole_or_in_part() {
         host.reverse();
         mapping.update_device(queue, &host)?;
         assert_eq!(queue.download(&mapping.slice(&host[..2])?)?, [15, 4]);
-        assert_eq!(queue.download(&mapping.into_storage())?, host);
+        assert_eq!(queue.download(&mapping.into_buffer())?, host);
         assert_eq!(queue.find_mapping(&host[0]), None);
         Ok(())
     });
@@ -121,7 +122,7 @@ fn interior_addresses_are_found_and_their_neighbours_are_not() {
     on_every_queue(|queue| {
         let host = [0u32; 10];
         let mapping = Mapping::new(queue, &host[2..8], queue.zeros_in::<_, Pinned>("part", 6)?)?;
-        let storage = queue.on_host(mapping.storage())?.as_ptr().addr();
+        let storage = queue.on_host(mapping.buffer())?.as_ptr().addr();
         let offsets = host.iter().map(|at| queue.find_mapping(at).map(|found| found.offset));
         assert!(offsets.eq((0..10).map(|i| (2..8).contains(&i).then(|| 4 * (i - 2)))));
         let last = queue.find_mapping(host[8..].as_ptr().wrapping_byte_sub(1)).expect("a byte");
@@ -135,16 +136,16 @@ fn interior_addresses_are_found_and_their_neighbours_are_not() {
 fn overlapping_mappings_and_foreign_parts_are_errors() {
     on_every_queue(|queue| {
         let mut host = vec![[0u8; 2]; 10];
-        let mut middle = queue.map("middle", &host[3..6])?;
+        let mut middle = queue.mapping("middle", &host[3..6])?;
         for range in [3..6, 0..4, 5..9, 4..5, 0..10] {
-            let mapped = queue.map("other", &host[range.clone()]).map(drop);
+            let mapped = queue.mapping("other", &host[range.clone()]).map(drop);
             let registered = queue.with_registered("other", &host[range], |_| Ok(()));
             for error in [mapped, registered].map(|result| result.expect_err("they overlap")) {
                 assert_eq!(error.kind(), ErrorKind::InvalidArgument);
                 assert_mentions(&error, &["\"other\"", "overlaps \"middle\""]);
             }
         }
-        let _neighbours = (queue.map("left", &host[..3])?, queue.map("right", &host[6..])?);
+        let _neighbours = (queue.mapping("left", &host[..3])?, queue.mapping("right", &host[6..])?);
 
         let askew = host.as_flattened()[7..9].as_chunks().0;
         for part in [&host[2..4], &host[5..7], askew] {

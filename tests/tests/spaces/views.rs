@@ -32,9 +32,9 @@ fn kernels_write_and_read_every_layout() {
             let mut view = View::new(queue.filled_in::<u32, S>("view", memory.len(), 9)?, shape)?;
             digits(queue, [2, 3], &mut view)?;
             assert_eq!(queue.download(view.buffer())?, memory);
-            let columns = queue.from_fn("columns", 6, &view, |i, view| view[[i % 2, i / 2]])?;
+            let columns = queue.filled_with("columns", 6, &view, |i, view| view[[i % 2, i / 2]])?;
             assert_eq!(queue.download(&columns)?, [0, 10, 1, 11, 2, 12]);
-            let flat = queue.from_fn("flat", 6, each(&view), |_, element| *element)?;
+            let flat = queue.filled_with("flat", 6, each(&view), |_, element| *element)?;
             assert_eq!(queue.download(&flat)?, [0, 1, 2, 10, 11, 12]);
         }
         Ok(())
@@ -78,7 +78,7 @@ fn parts_keep_or_drop_axes() {
 
         digits(queue, [2, 2], &mut cube.slice_mut((1..3, 0, 8..))?.transposed_mut())?;
         assert_eq!(cube.slice((1..3, 0, 7..))?.download(queue)?, [107, 0, 10, 207, 1, 11]);
-        let sums = queue.from_fn("sums", 2, &plane_of(&cube)?, |i, plane| {
+        let sums = queue.filled_with("sums", 2, &plane_of(&cube)?, |i, plane| {
             plane.at((i, ..3)).iter().sum::<u32>()
         })?;
         assert_eq!(queue.download(&sums)?, [903, 933]);

@@ -36,7 +36,7 @@ fn buffers_and_launches() {
         let mut b = traced(|| q.filled("b", 1000, 7_u32));
         traced(|| q.upload_in::<_, Host>("c", &[1_u32]));
         traced(|| q.share("d", &[1_u32]));
-        traced(|| q.from_fn("e", 4, (), |i, ()| i));
+        traced(|| q.filled_with("e", 4, (), |i, ()| i));
         traced(|| q.uninit::<u32>("f", 1000)?.init_from(q, &a));
         traced(|| q.bytes_in::<Device>("g", std::alloc::Layout::new::<u64>()));
         traced(|| q.upload_into(&mut a, &[1; 1000]));
@@ -112,7 +112,7 @@ fn spaces_and_views() {
         traced(|| q.with_mirror(&mut device, |host| host[0] = 1));
         traced(|| q.deep_copy_into::<_, Device>(&mut device, &managed));
         let mut cells = vec![1, 2, 3, 4];
-        let mut mapping = traced(|| q.map("cells", &cells));
+        let mut mapping = traced(|| q.mapping("cells", &cells));
         traced(|| mapping.update_device(q, &cells[1..]));
         traced(|| mapping.update_host(q, &mut cells[2..]));
         drop(mapping);

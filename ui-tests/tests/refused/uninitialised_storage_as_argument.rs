@@ -5,7 +5,7 @@ fn check(x: &f64) {
     assert!(*x > 0.0);
 }
 
-fn run(queue: &Queue, storage: polykern::Uninit<f64>) {
+fn run(queue: &Queue, storage: polykern::UninitBox<f64>) {
     let _ = check(queue, 1, &storage);
 }
 
