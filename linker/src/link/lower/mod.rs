@@ -37,7 +37,7 @@ pub fn retarget(module: &Module, machine: &Machine) -> Result<()> {
         }
         if global.is_function() && is_slow_path(global) {
             global.unmark(&["alwaysinline"]);
-            global.mark(&["noinline", "cold"]);
+            global.mark(&["noinline"]);
         }
     }
     module.run("function(lower-invoke, unreachableblockelim)", machine)?;
