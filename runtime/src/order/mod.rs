@@ -10,6 +10,7 @@ mod submit;
 mod timeline;
 mod tracker;
 mod uses;
+mod watches;
 
 pub(crate) use fence::{Fence, Stamp};
 pub(crate) use status::Status;

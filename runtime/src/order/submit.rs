@@ -2,13 +2,13 @@
 //! it are one step, under the locks of its queue and of its memory.
 
 use super::uses::Use;
-use super::{Access, Engine, Fence, Op, Stamp, Status, Timeline, Tracker, Uses};
+use super::{Access, Engine, Fence, Op, Stamp, Timeline, Tracker, Uses};
 use crate::backend::cpu;
 use crate::backend::cuda::{Batch, Context, Stopwatch, Stream};
 use crate::debug::Probe;
 use crate::device::failure::Watch;
 use crate::resource::{Memory, Remains};
-use crate::{Error, ErrorKind, Result, SpaceKind, trace};
+use crate::{Result, SpaceKind, trace};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, MutexGuard};
@@ -23,17 +23,7 @@ pub(super) struct Submission {
     waited: SmallVec<[(u64, u64); 8]>,
 }
 
-type Trackers<'a> = SmallVec<[MutexGuard<'a, Tracker>; 8]>;
-
-/// The status words that an operation checks and sets.
-#[derive(Default)]
-struct Watches {
-    list: SmallVec<[Watch; 8]>,
-    /// Whether the operation can fail or be skipped.
-    fallible: bool,
-    /// New words for what it overwrites, with their positions among the uses.
-    fresh: SmallVec<[(usize, Status); 1]>,
-}
+pub(super) type Trackers<'a> = SmallVec<[MutexGuard<'a, Tracker>; 8]>;
 
 impl Timeline {
     /// Enqueues `op` after every conflicting use of its memory, and returns its
@@ -180,65 +170,6 @@ impl Timeline {
         }
     }
 
-    /// Fails if an input is spoiled already; else lists the words to watch.
-    #[inline]
-    fn watches(&self, uses: &Uses, trackers: &mut Trackers<'_>, op: &Op<'_>) -> Result<Watches> {
-        let address = |status: &Status| status.word().as_ptr().expose_provenance();
-        let mut watches = Watches::default();
-        let is_output = |used: &Use| used.access > Access::Maintain;
-        let mut is_sure = uses.cannot_panic;
-        for (used, tracker) in uses.list.iter().zip(trackers.iter_mut()) {
-            tracker.leases.check(used.access, &used.owner.label)?;
-            let matters = match used.access {
-                Access::Maintain | Access::Overwrite => false,
-                Access::Adopt => tracker.torn || tracker.incomplete,
-                _ => true,
-            };
-            if matters && let Some(status) = tracker.doubt() {
-                if let Some(number) = status.failure() {
-                    return Err(used.owner.spoiled(self.report(number)));
-                }
-                is_sure = false;
-                if !is_output(used) {
-                    watches.list.push(address(status));
-                }
-            }
-        }
-        if is_sure {
-            // A word would put the data in doubt for as long as this is running.
-            let outputs = uses.list.iter().zip(trackers).filter(|(used, _)| is_output(used));
-            outputs.for_each(|(_, tracker)| tracker.reset_status(None));
-            return Ok(watches);
-        }
-        watches.fallible = matches!(op, Op::Launch(_) | Op::Replay(_))
-            || !watches.list.is_empty() && uses.list.iter().any(is_output);
-        if !watches.fallible {
-            watches.list.clear();
-        }
-        if let Some(status) = &uses.unless {
-            // The device looks only for failures that the host has not counted.
-            if status.failure().is_some() {
-                return Err(Error::new(ErrorKind::Panic, "an earlier failure cancelled this"));
-            }
-            watches.list.push(address(status));
-        }
-        for (position, used) in uses.list.iter().enumerate() {
-            if watches.fallible && is_output(used) {
-                let new = || Status::new(used.owner.place.gpu);
-                let word = match &mut trackers[position].status {
-                    _ if used.access == Access::Overwrite => {
-                        watches.fresh.push((position, new()?));
-                        address(&watches.fresh[watches.fresh.len() - 1].1)
-                    }
-                    Some(status) => address(status),
-                    none => address(none.insert(new()?)),
-                };
-                watches.list.push(word + 1);
-            }
-        }
-        Ok(watches)
-    }
-
     #[inline]
     fn record(
         self: &Arc<Self>,
@@ -263,28 +194,6 @@ impl Timeline {
                 tracker.incomplete |= inherits || fallible && used.access == Access::Construct;
             } else {
                 tracker.read.add(self, number);
-            }
-        }
-    }
-
-    /// Makes what was overwritten forget its earlier failures.
-    #[inline]
-    fn replace_statuses(
-        &self,
-        uses: &Uses,
-        trackers: &mut Trackers<'_>,
-        mut fresh: SmallVec<[(usize, Status); 1]>,
-        fallible: bool,
-    ) {
-        for (position, used) in uses.list.iter().enumerate().rev() {
-            if used.access == Access::Overwrite {
-                let tracker = &mut trackers[position];
-                let status = fresh.pop().map(|(at, status)| {
-                    debug_assert_eq!(at, position);
-                    status
-                });
-                tracker.reset_status(status);
-                (tracker.torn, tracker.incomplete) = (fallible, fallible);
             }
         }
     }
