@@ -70,7 +70,12 @@ pub(super) unsafe fn meet_in_warp() {
 #[inline(always)]
 pub(super) unsafe fn meet(threads: usize) {
     // SAFETY: by this module's contract.
-    unsafe { leave_unless(gpu::barrier_count() as usize == threads) }
+    unsafe {
+        // A warp that arrives in parts takes a slower copy of the barrier, which
+        // compute-sanitizer takes for a different barrier.
+        gpu::warp_barrier(ALL_LANES);
+        leave_unless(gpu::barrier_count() as usize == threads);
+    }
 }
 
 /// Pauses a thread that waits for another block, or ends it if that may never come.
