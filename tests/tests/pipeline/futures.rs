@@ -1,7 +1,7 @@
 use crate::{accumulate, add, add_slowly};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
-use polykern_tests::{assert_mentions, asynchronous, on_every_queue, queues};
+use polykern_tests::{assert_mentions, asynchronous, on_every_queue, queues, sanitizing, skip};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -98,6 +98,10 @@ fn futures_resolve_on_failure() -> Result<()> {
 
 #[test]
 fn a_download_may_be_dropped_or_forgotten() -> Result<()> {
+    if sanitizing() {
+        skip("it leaks on purpose");
+        return Ok(());
+    }
     let queue = asynchronous();
     let mut x = queue.filled("x", 1000, 1)?;
     add_slowly(&queue, 1000, 1, &mut x)?;

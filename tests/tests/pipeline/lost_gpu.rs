@@ -21,7 +21,7 @@ unsafe fn fault(address: usize) {
 #[test]
 fn futures_and_events_resolve_when_the_gpu_is_lost() -> Result<()> {
     let Some(queue) = gpu() else { return Ok(()) };
-    if std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("NV_SANITIZER")) {
+    if polykern_tests::sanitizing() {
         skip("the sanitizer would report its fault");
         return Ok(());
     } else if std::env::var_os(IN_CHILD).is_none() {
