@@ -136,7 +136,8 @@ impl Passes<'_> {
         })?;
         self.step("optimise", module, || {
             module.run("default<O3>", machine)?;
-            dispatch::close(module, machine)
+            dispatch::close(module, machine)?;
+            recursion::inline(module, machine)
         })
     }
 

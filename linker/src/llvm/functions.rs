@@ -119,6 +119,7 @@ functions! {
     SetGlobalConstant(Value, i32);
     IsThreadLocal(Value) -> i32;
     SetThreadLocal(Value, i32);
+    SetTailCall(Value, i32);
     SetPersonalityFn(Value, Option<Value>);
     SetFunctionCallConv(Value, u32);
     CountParams(Value) -> u32;

@@ -140,6 +140,10 @@ impl Value {
         self.is(Opcode::Call) && !matches!(self.callee().kind(), Kind::Function | Kind::Assembly)
     }
 
+    pub fn clear_tail_call(self) {
+        llvm!(SetTailCall(self, 0));
+    }
+
     /// The signature that a call expects.
     pub fn signature(self) -> Type {
         llvm!(GetCalledFunctionType(self))

@@ -40,6 +40,41 @@ fn functions_recurse_with_their_own_variables() {
     same_as_host!(all: u32 => [u64; 5], 0..70);
 }
 
+#[test]
+fn structs_and_many_values_survive_recursive_calls() {
+    #[derive(Clone, Copy)]
+    struct Step {
+        scale: f32,
+        is_odd: bool,
+        words: [u32; 3],
+    }
+    struct Tail<T: ?Sized>(u32, T);
+    #[inline(never)]
+    fn walk(step: Step, tail: &Tail<[u32]>, depth: u32) -> Option<(u64, Step)> {
+        let [a, b, c] = step.words;
+        if depth == 0 {
+            return (a % 3 != 0).then(|| ((tail.0 + tail.1[1] * b).into(), step));
+        }
+        let next = Step { is_odd: !step.is_odd, words: [b, c, a + depth], ..step };
+        let first = walk(next, &Tail(tail.1[0], [a, c]), depth - 1);
+        let (sum, last) = walk(step, tail, depth / 2).or(first)?;
+        let scale = last.scale * if step.is_odd { 0.5 } else { 3.0 };
+        Some((sum * 3 + first.map_or(1, |first| first.0), Step { scale, ..last }))
+    }
+    fn all(seed: u32) -> [u64; 16] {
+        let mut sums: [u64; 16] = std::array::from_fn(|k| k as u64 * u64::from(seed));
+        for round in 0..seed % 5 {
+            let step = Step { scale: 1.0, is_odd: round == 1, words: [seed, round, 7] };
+            if let Some((sum, last)) = walk(step, &Tail(round, [seed, 9]), seed % 6) {
+                let found = sum ^ u64::from(last.scale.to_bits() ^ last.words[2]);
+                sums = std::array::from_fn(|k| sums[(k + 1) % 16] * 5 + (found >> k));
+            }
+        }
+        sums
+    }
+    same_as_host!(all: u32 => [u64; 16], 0..90);
+}
+
 #[device_polymorphic]
 trait Term {
     fn evaluate(&self, point: &[u32; 2]) -> Option<(u32, &dyn Term)>;

@@ -4,7 +4,7 @@
 //! passes between states goes through *registers*: variables that LLVM promotes.
 
 use super::frames::{self, Call, Frame};
-use super::{ALIGN, SET_STACK_FREE, STACK, STACK_FREE};
+use super::{ALIGN, LOOP, SET_STACK_FREE, STACK, STACK_FREE};
 use crate::link::load::symbols::STACK_OVERFLOW;
 use crate::link::spaces::{Space, Spaces};
 use crate::llvm::{Block, Builder, Comparison, Module, Opcode, Type, Value};
@@ -12,9 +12,6 @@ use std::collections::{HashMap, HashSet};
 
 /// The state that leaves the loop. Function `n` of the cycle starts in state `n + 1`.
 const DONE: u64 = 0;
-
-/// The most instructions that inlining a loop at all its entries may add.
-const MOST_COPIED: usize = 8000;
 
 /// Functions share a register for their `n`th parameter of one type and space.
 type Argument = (Type, Space, usize);
@@ -54,10 +51,6 @@ pub fn build(
     for (state, &function) in (1..).zip(cycle) {
         machine.wrap(function, state);
     }
-    // Around a real call the caller spills, even in its own inner loops.
-    let entries = cycle.iter().flat_map(|function| function.call_sites()).count();
-    let copied = entries.saturating_sub(1) * machine.function.instructions().len();
-    machine.function.mark(&[if copied <= MOST_COPIED { "alwaysinline" } else { "noinline" }]);
     machine.function
 }
 
@@ -88,8 +81,8 @@ impl<'a> Machine<'a> {
         let results = distinct(results.filter(|&ty| ty != Type::void()));
         let params = [Type::int(32)].into_iter().chain(arguments.iter().map(|argument| argument.0));
         let params: Vec<_> = params.chain(results.iter().map(|_| Type::pointer())).collect();
-        let function = module.define("polykern.recursion", Type::void(), &params);
-        function.mark(&["convergent"]);
+        let function = module.define(LOOP, Type::void(), &params);
+        function.mark(&["convergent", "noinline"]);
 
         let [entry, latch, overflow] = [(); 3].map(|()| function.append_block());
         let (at, mut params) = (Builder::at_end(entry), function.params().into_iter());

@@ -8,11 +8,12 @@
 
 mod frames;
 mod machine;
+mod values;
 
 use super::graph::{self, CallGraph};
 use super::lower;
 use super::spaces::Spaces;
-use crate::llvm::{Builder, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Machine, Module, Opcode, Type, Value};
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
 
@@ -22,6 +23,10 @@ pub const STACK: &str = "polykern.stack";
 pub const STACK_FREE: &str = "polykern.stack_free";
 pub const SET_STACK_FREE: &str = "polykern.set_stack_free";
 
+/// How the name of each cycle's loop starts.
+const LOOP: &str = "polykern.recursion";
+/// The most instructions that inlining a loop at all its entries may add.
+const MOST_COPIED: usize = 8000;
 /// The alignment of every frame.
 const ALIGN: usize = 16;
 /// The most that a real frame is taken to need for saved and spilled registers.
@@ -36,7 +41,8 @@ pub fn flatten(module: &Module, kernels: &[Value]) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     cycles.iter().flatten().for_each(|function| lower::drop_hints(function.instructions()));
-    let spaces = Spaces::infer(module, kernels);
+    values::promote(module, &cycles.concat(), &Spaces::infer(module, kernels))?;
+    let (cycles, spaces) = (CallGraph::new(module).cycles(), Spaces::infer(module, kernels));
     let recursing: HashSet<_> = graph::callers(cycles.concat()).into_iter().collect();
     for function in &recursing {
         for holder in function.call_sites().into_iter().chain([*function]) {
@@ -51,6 +57,25 @@ pub fn flatten(module: &Module, kernels: &[Value]) -> Result<Vec<String>> {
         .filter(|kernel| recursing.contains(kernel))
         .map(|kernel| kernel.name())
         .collect())
+}
+
+/// Inlines the loops: around a real call the caller spills, even in its own inner loops.
+/// This follows the optimiser, which would hoist their values into the caller's registers.
+pub fn inline(module: &Module, machine: &Machine) -> Result<()> {
+    let mut callers = HashSet::new();
+    for function in module.definitions().into_iter().filter(|f| f.name().starts_with(LOOP)) {
+        let calls = function.call_sites();
+        if calls.len().saturating_sub(1) * function.instructions().len() <= MOST_COPIED {
+            callers.extend(calls.iter().map(|call| call.function().name()));
+            function.unmark(&["noinline"]);
+            function.mark(&["alwaysinline"]);
+        }
+    }
+    if !callers.is_empty() {
+        module.run("always-inline", machine)?;
+    }
+    let mut callers = callers.iter().filter_map(|name| module.get(name));
+    callers.try_for_each(|caller| caller.run("sroa, instsimplify, adce"))
 }
 
 /// The value of [`STACK_FREE`] in a kernel, whose parameter starts with the bytes allowed.
