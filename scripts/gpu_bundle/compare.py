@@ -26,7 +26,7 @@ class Target:
 
     cases: str
     against: str
-    speedup: float
+    speedup: float | None = None
     implementation: str = "polykern"
     mean: bool = False
     tolerance: float = DEFAULT_TOLERANCE
@@ -88,6 +88,8 @@ def table(measurements: list[Measurement], targets: list[Target]) -> tuple[list[
 
 
 def _verdict(speedup: float, target: Target) -> tuple[str, str]:
+    if target.speedup is None:
+        return f"{speedup:.3f}", ""
     met = "met" if speedup >= target.speedup else "MISSED"
     return f"{speedup:.3f}", f"{target.speedup:g} {met}"
 

@@ -86,6 +86,10 @@ inline Model mesh(const Triangles& shape, const Material* material) {
           hierarchy.bounds()};
 }
 
+// A way to make one hittable of many.
+template <class Whole>
+using Gather = const Whole* (*)(const std::vector<const Hittable*>&, const Hierarchy&);
+
 struct Builder {
   std::vector<const Hittable*> members;
   std::vector<Bounds> boxes;
@@ -104,13 +108,13 @@ struct Builder {
     for (int i = 0; i < 8; i++) bounds.add(placement.apply({end(i & 1).x, end(i & 2).y, end(i & 4).z}));
     add(make<Instance>(placement, model.hittable), bounds);
   }
-  Model finish() const {
+  template <class Whole> Model finish(Gather<Whole> gather) const {
     Hierarchy hierarchy(boxes);
-    return {make<Group>(upload(hierarchy), upload(members)), hierarchy.bounds()};
+    return {gather(members, hierarchy), hierarchy.bounds()};
   }
 };
 
-inline const Group* build_scene() {
+template <class Whole> const Whole* build_scene(Gather<Whole> gather) {
   auto tiles = make<Checker>(Vec3{.5f, .47f, .43f}, Vec3{.2f, .21f, .24f});
   auto marble = make<Lacquer>(make<Marble>(Vec3{.02f, .2f, .24f}, Vec3{.9f, .88f, .8f}, 3.f));
   auto gold = make<Metal>(Vec3{.95f, .68f, .25f}, .08f);
@@ -132,7 +136,7 @@ inline const Group* build_scene() {
   for (Vec3 centre : {Vec3{.58f, .5f, 0}, {-.29f, .5f, .5f}, {-.29f, .5f, -.5f}, {0, 1.31f, 0}}) {
     balls.sphere(centre, .5f, steel);
   }
-  Model pile = balls.finish();
+  Model pile = balls.finish(gather);
 
   world.add(make<Floor>(make<Lacquer>(tiles)), {{-1e3f, 0, -1e3f}, {1e3f, 0, 1e3f}});
   world.instance(golden_knot, {0, 0, 0}, 1, .1f);
@@ -149,5 +153,5 @@ inline const Group* build_scene() {
       else world.sphere(place + Vec3{0, size, 0}, size, palette[size_t(choice * palette.size())]);
     }
   }
-  return static_cast<const Group*>(world.finish().hittable);
+  return static_cast<const Whole*>(world.finish(gather).hittable);
 }

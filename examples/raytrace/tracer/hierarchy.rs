@@ -35,15 +35,15 @@ impl Bounds {
 #[derive(Clone, Copy, DeviceValue)]
 #[repr(C, align(16))]
 pub struct Node {
-    low: Vec3,
+    pub low: Vec3,
     /// The node after this one's descendants.
-    skip: u32,
-    high: Vec3,
+    pub skip: u32,
+    pub high: Vec3,
     /// What a leaf holds, or `INNER`.
-    item: u32,
+    pub item: u32,
 }
 
-const INNER: u32 = u32::MAX;
+pub const INNER: u32 = u32::MAX;
 
 /// The tree over some items, at least one, and the box around them all.
 pub fn build(items: &[Bounds]) -> (Vec<Node>, Bounds) {
@@ -121,7 +121,8 @@ impl<'a> Walk<'a> {
             let b = (node.high - self.origin) * self.inverse;
             let met = a.zip(b, f32::min).max().max(0.0) <= a.zip(b, f32::max).min().min(reach);
             self.at = if met { self.at + 1 } else { node.skip };
-            if met && node.item != INNER {
+            // One branch, where `&&` would make two.
+            if met & (node.item != INNER) {
                 return Some(node.item as usize);
             }
         }

@@ -1,17 +1,17 @@
 //! The path tracer, which the example, its tests and the benchmark share.
 
 mod camera;
-mod hierarchy;
-mod hittable;
+pub mod hierarchy;
+pub mod hittable;
 mod material;
 pub mod scene;
 mod shapes;
 mod texture;
-mod vector;
+pub mod vector;
 
 pub use camera::Camera;
 
-use hittable::{Group, Hittable};
+use hittable::Hittable;
 use material::{Arrival, Response};
 use polykern::{math, prelude::*, random::Rng};
 use std::f32::consts::TAU;
@@ -25,7 +25,7 @@ const ROULETTE_FROM: u32 = 3;
 #[kernel]
 pub fn trace(
     #[index] i: usize,
-    world: &Group,
+    world: &impl Hittable,
     camera: Camera,
     stride: usize,
     first: u32,

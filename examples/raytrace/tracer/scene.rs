@@ -1,12 +1,12 @@
 //! The scene: a golden knot, two large spheres, and a field of small things.
 
-use super::hierarchy::{self, Bounds};
+use super::hierarchy::{self, Bounds, Node};
 use super::hittable::{Floor, Group, Hittable, Instance, Mesh, Placement, Sphere};
 use super::material::{Glass, Lacquer, Lamp, Material, Matte, Metal};
 use super::shapes::{self, Triangles};
 use super::texture::{Checker, Marble, Solid, Texture};
 use super::vector::{Colour, Vec3, vec3};
-use polykern::{DeviceVecBuilder, Result, math, prelude::*, random::Rng};
+use polykern::{DeviceVecBuilder, Holds, LivesIn, Result, math, prelude::*, random::Rng};
 use std::f32::consts::TAU;
 
 const PAINTS: [Colour; 6] = [
@@ -23,8 +23,45 @@ type SharedMaterial = DeviceArc<dyn Material>;
 /// A hittable that instances share, and the box around it.
 struct Model(DeviceArc<dyn Hittable>, Bounds);
 
+/// A way to make one hittable of many.
+pub trait Gather: Default {
+    type Whole: LivesIn<Device> + 'static;
+
+    fn add<T: LivesIn<Device> + 'static>(&mut self, queue: &Queue, member: T) -> Result<()>
+    where
+        dyn Hittable: Holds<T>;
+
+    /// The leaves of `nodes` number the members in the order of adding.
+    fn finish(self, queue: &Queue, nodes: &[Node]) -> Result<Self::Whole>;
+}
+
+impl Gather for DeviceVecBuilder<dyn Hittable> {
+    type Whole = Group;
+
+    fn add<T: LivesIn<Device> + 'static>(&mut self, _: &Queue, member: T) -> Result<()>
+    where
+        dyn Hittable: Holds<T>,
+    {
+        self.push(member);
+        Ok(())
+    }
+
+    fn finish(self, queue: &Queue, nodes: &[Node]) -> Result<Group> {
+        let nodes = queue.upload("group nodes", nodes)?;
+        Ok(Group { nodes, members: self.build(queue, "members")? })
+    }
+}
+
 /// Builds the scene in device memory.
 pub fn build(queue: &Queue) -> Result<Group> {
+    build_with::<DeviceVecBuilder<dyn Hittable>>(queue)
+}
+
+/// Builds it with another kind of group.
+pub fn build_with<G: Gather>(queue: &Queue) -> Result<G::Whole>
+where
+    dyn Hittable: Holds<G::Whole>,
+{
     macro_rules! share {
         ($value:expr) => {
             DeviceArc::new(queue, "look", $value)?
@@ -52,19 +89,18 @@ pub fn build(queue: &Queue) -> Result<Group> {
 
     let knot = mesh(queue, "knot", shapes::knot(), gold)?;
     let crystal = mesh(queue, "crystal", shapes::crystal(), amethyst)?;
-    let mut pile = Builder::new();
+    let mut pile = Builder::<G>::new(queue);
     for [x, y, z] in [[0.58, 0.5, 0.0], [-0.29, 0.5, 0.5], [-0.29, 0.5, -0.5], [0.0, 1.31, 0.0]] {
-        pile.sphere(vec3(x, y, z), 0.5, &steel);
+        pile.sphere(vec3(x, y, z), 0.5, &steel)?;
     }
-    let (pile, bounds) = pile.finish(queue)?;
+    let (pile, bounds) = pile.finish()?;
     let pile = Model(DeviceArc::new(queue, "pile", pile)?, bounds);
 
-    let mut world = Builder::new();
-    world.members.push(Floor { material: share!(Lacquer { texture: tiles }) });
-    world.bounds.push(Bounds::around([vec3(-1e3, 0.0, -1e3), vec3(1e3, 0.0, 1e3)]));
-    world.instance(&knot, vec3(0.0, 0.0, 0.0), 1.0, 0.1);
-    world.sphere(vec3(-2.7, 1.0, 0.0), 1.0, &marble);
-    world.sphere(vec3(2.7, 1.0, 0.0), 1.0, &glass);
+    let mut world = Builder::<G>::new(queue);
+    world.floor(share!(Lacquer { texture: tiles }))?;
+    world.instance(&knot, vec3(0.0, 0.0, 0.0), 1.0, 0.1)?;
+    world.sphere(vec3(-2.7, 1.0, 0.0), 1.0, &marble)?;
+    world.sphere(vec3(2.7, 1.0, 0.0), 1.0, &glass)?;
 
     let mut rng = Rng::new(2, 0);
     for (row, column) in (-16..7).flat_map(|row| (-13..10).map(move |column| (row, column))) {
@@ -74,15 +110,15 @@ pub fn build(queue: &Queue) -> Result<Group> {
         if place.x.abs() < 3.9 && (-1.2..2.0).contains(&place.z) {
             continue;
         } else if kind < 0.06 {
-            world.instance(&crystal, place, size, TAU * choice);
+            world.instance(&crystal, place, size, TAU * choice)?;
         } else if kind < 0.1 {
-            world.instance(&pile, place, size, TAU * choice);
+            world.instance(&pile, place, size, TAU * choice)?;
         } else {
             let material = &palette[(choice * palette.len() as f32) as usize];
-            world.sphere(place + vec3(0.0, size, 0.0), size, material);
+            world.sphere(place + vec3(0.0, size, 0.0), size, material)?;
         }
     }
-    Ok(world.finish(queue)?.0)
+    Ok(world.finish()?.0)
 }
 
 fn mesh(queue: &Queue, name: &str, shape: Triangles, material: SharedMaterial) -> Result<Model> {
@@ -99,32 +135,37 @@ fn mesh(queue: &Queue, name: &str, shape: Triangles, material: SharedMaterial) -
 }
 
 /// Collects a group's members and their boxes.
-struct Builder {
-    members: DeviceVecBuilder<dyn Hittable>,
+struct Builder<'a, G> {
+    queue: &'a Queue,
+    members: G,
     bounds: Vec<Bounds>,
 }
 
-impl Builder {
-    fn new() -> Self {
-        Self { members: DeviceVec::builder(), bounds: Vec::new() }
+impl<'a, G: Gather> Builder<'a, G> {
+    fn new(queue: &'a Queue) -> Self {
+        Self { queue, members: G::default(), bounds: Vec::new() }
     }
 
-    fn sphere(&mut self, centre: Vec3, radius: f32, material: &SharedMaterial) {
+    fn floor(&mut self, material: SharedMaterial) -> Result<()> {
+        self.bounds.push(Bounds::around([vec3(-1e3, 0.0, -1e3), vec3(1e3, 0.0, 1e3)]));
+        self.members.add(self.queue, Floor { material })
+    }
+
+    fn sphere(&mut self, centre: Vec3, radius: f32, material: &SharedMaterial) -> Result<()> {
         let extent = Vec3::splat(radius);
         self.bounds.push(Bounds::around([centre - extent, centre + extent]));
-        self.members.push(Sphere { centre, radius, material: material.clone() });
+        self.members.add(self.queue, Sphere { centre, radius, material: material.clone() })
     }
 
-    fn instance(&mut self, model: &Model, position: Vec3, scale: f32, angle: f32) {
+    fn instance(&mut self, model: &Model, position: Vec3, scale: f32, angle: f32) -> Result<()> {
         let (sin, cos) = math::sin_cos(angle);
         let placement = Placement { sin, cos, scale, position };
         self.bounds.push(Bounds::around(model.1.corners().map(|corner| placement.apply(corner))));
-        self.members.push(Instance { placement, original: model.0.clone() });
+        self.members.add(self.queue, Instance { placement, original: model.0.clone() })
     }
 
-    fn finish(self, queue: &Queue) -> Result<(Group, Bounds)> {
+    fn finish(self) -> Result<(G::Whole, Bounds)> {
         let (nodes, bounds) = hierarchy::build(&self.bounds);
-        let nodes = queue.upload("group nodes", &nodes)?;
-        Ok((Group { nodes, members: self.members.build(queue, "members")? }, bounds))
+        Ok((self.members.finish(self.queue, &nodes)?, bounds))
     }
 }

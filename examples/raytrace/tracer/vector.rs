@@ -23,12 +23,16 @@ impl Vec3 {
     }
 
     pub fn dot(self, other: Self) -> f32 {
-        self.x * other.x + self.y * other.y + self.z * other.z
+        self.z.mul_add(other.z, self.y.mul_add(other.y, self.x * other.x))
     }
 
     pub fn cross(self, other: Self) -> Self {
         let (a, b) = (self, other);
-        vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+        vec3(
+            a.y.mul_add(b.z, -a.z * b.y),
+            a.z.mul_add(b.x, -a.x * b.z),
+            a.x.mul_add(b.y, -a.y * b.x),
+        )
     }
 
     pub fn unit(self) -> Self {
