@@ -7,7 +7,7 @@ use crate::value::{Stored, lower};
 use crate::{Buffer, DeviceValue, Error, KernelSpace, Portable, Region, Result, Slice, SliceMut};
 
 macro_rules! regions {
-    ($($ty:ty),*) => {$(
+    ($($ty:ty: $may_be_a_snapshot:literal),*) => {$(
         // SAFETY: the wire is the region's elements, whose use is recorded.
         unsafe impl<T: DeviceValue, S: KernelSpace> Lend for $ty {
             type Target = [T];
@@ -16,6 +16,7 @@ macro_rules! regions {
             #[inline]
             fn lend(&self, uses: &mut Uses) -> Result<Whole<T>> {
                 let whole = self.whole();
+                uses.repeatable &= !($may_be_a_snapshot && is_snapshot(&whole));
                 uses.lend(whole.owner, if T::ATOMIC { Access::Atomic } else { Access::Read });
                 Ok(Whole(whole.ptr, whole.len))
             }
@@ -29,6 +30,7 @@ macro_rules! regions {
             #[inline]
             fn lend_each(&self, uses: &mut Uses, writes: bool) -> Result<(Elements<T>, usize, &str)> {
                 let whole = self.whole();
+                uses.repeatable &= !($may_be_a_snapshot && is_snapshot(&whole));
                 let shared = if T::ATOMIC { Access::Atomic } else { Access::Read };
                 uses.lend(whole.owner, if writes { Access::Write } else { shared });
                 Ok((Elements(whole.ptr), whole.len, &whole.owner.label))
@@ -36,7 +38,15 @@ macro_rules! regions {
         }
     )*};
 }
-regions!(Buffer<T, S>, crate::SharedBuffer<T, S>, Slice<'_, T, S>, SliceMut<'_, T, S>);
+regions!(Buffer<T, S>: false, crate::SharedBuffer<T, S>: false);
+regions!(Slice<'_, T, S>: true, SliceMut<'_, T, S>: false);
+
+/// Whether it shows as plain data what shared references may write later, as an
+/// `AtomicVec`'s values do. A graph's replay could then read and write it at once.
+#[inline]
+fn is_snapshot<T: DeviceValue, S>(slice: &Slice<'_, T, S>) -> bool {
+    !T::ATOMIC && slice.owner.reaches_atomics()
+}
 
 // SAFETY: a buffer has no shallow clone.
 unsafe impl<T: DeviceValue, S: KernelSpace> LendEachMut for Buffer<T, S> {}

@@ -1,11 +1,14 @@
 //! A list that many items append to at once.
 
 use super::{AtomicUsize, Ordering::Relaxed};
+use crate::backend::cpu::is_inside_kernel;
+use crate::device::intrinsics::on_device;
 use crate::{Buffer, Device, DeviceValue, KernelSpace, Queue, Readable, Region, Slice, Space};
 use crate::{Error, ErrorKind, Result, memory_space};
 use std::cell::UnsafeCell;
 use std::fmt;
 use std::mem::MaybeUninit;
+use std::sync::RwLock;
 
 /// A list of fixed capacity that the items of kernels append to, in no fixed order.
 ///
@@ -36,6 +39,14 @@ pub struct AtomicVec<T: Copy, S: Space = Device> {
     /// One number. Between launches, the slots below it have been written.
     pushes: Buffer<AtomicUsize, S>,
     slots: Buffer<Slot<T>, S>,
+}
+
+/// Read-locked by each push from host code, which no queue orders.
+static HOST_PUSHES: RwLock<()> = RwLock::new(());
+
+/// Waits until every push that host code has counted has written its value.
+pub(crate) fn finish_host_pushes() {
+    drop(HOST_PUSHES.write());
 }
 
 #[repr(transparent)]
@@ -120,6 +131,7 @@ impl<T: Copy, S: Readable> AtomicVec<T, S> {
     /// Appends `value` and returns its position, or `None` if the list is full.
     #[inline]
     pub fn push(&self, value: T) -> Option<usize> {
+        let _writing = (!on_device() && !is_inside_kernel()).then(|| HOST_PUSHES.read());
         // No program lives to make the 2⁶⁴ pushes that would wrap the number.
         let position = self.pushes.first()?.fetch_add(1, Relaxed);
         let slot = self.slots.get(position)?;

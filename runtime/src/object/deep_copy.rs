@@ -166,6 +166,9 @@ impl<'a> Copier<'a> {
             if children.is_empty() || children_are_done {
                 let copy = self.copy_one(&source, &keeper, children)?;
                 self.copies.insert(Arc::as_ptr(&source), copy);
+                if source.place.kind == SpaceKind::Host && source.reaches_atomics() {
+                    crate::atomic::finish_host_pushes();
+                }
             } else {
                 // Kernels that write the children are recorded on their root.
                 source.wait_valid(self.queue.timeline())?;

@@ -294,3 +294,18 @@ fn the_host_uses_shared_memory_between_replays() {
         Ok(())
     });
 }
+
+#[test]
+fn a_lists_values_so_far_cannot_be_recorded() {
+    on_every_queue(|queue| {
+        let list = polykern::atomic::AtomicVec::<u32>::with_capacity(queue, "list", 4)?;
+        let so_far = list.values(queue)?;
+        let recorded = queue.record(|queue| {
+            queue.for_each("grow", 1, (&so_far, &list), |_, (so_far, list)| {
+                list.push(so_far.iter().sum());
+            })
+        });
+        assert_mentions(&recorded.map(drop).unwrap_err(), &["a graph cannot record", "grow"]);
+        Ok(())
+    });
+}

@@ -11,6 +11,11 @@ thread_local! {
     static LOCATION: RefCell<Option<(String, u32, u32)>> = const { RefCell::new(None) };
 }
 
+#[inline]
+pub(crate) fn is_inside_kernel() -> bool {
+    INSIDE_KERNEL.get()
+}
+
 /// A kernel that used a queue could wait for itself.
 #[inline]
 pub(crate) fn refuse_inside_kernel() -> Result<()> {

@@ -4,6 +4,6 @@ mod catch;
 mod parallel;
 mod worker;
 
-pub(crate) use catch::refuse_inside_kernel;
+pub(crate) use catch::{is_inside_kernel, refuse_inside_kernel};
 pub use parallel::Cpu;
 pub(crate) use worker::{Turn, Worker, run_launch};
