@@ -16,7 +16,7 @@
 //! assert_eq!(counter.counts().transfers(), 0);
 //! queue.download(&x)?;
 //! assert_eq!(counter.counts().to_host.bytes, 400);
-//! # polykern::Result::Ok(())
+//! # Ok::<(), polykern::Error>(())
 //! ```
 
 mod counter;
