@@ -13,6 +13,7 @@ mod image;
 mod kernels;
 mod load;
 mod lower;
+mod negation;
 mod panics;
 mod pipeline;
 mod recursion;

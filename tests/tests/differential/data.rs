@@ -46,6 +46,7 @@ words!(f32, f64 =>
 );
 
 /// The trait of the device objects. Its implementors differ in size and alignment.
+#[allow(dead_code, reason = "a few kernels may not call every method")]
 #[device_polymorphic]
 pub trait Step {
     fn step(&self, x: u64) -> u64;

@@ -204,3 +204,20 @@ fn indices_wrap_at_their_own_width() {
     }
     same_as_host!(read: u32 => [u32; 7], (0..300).chain([0x7ffd, i32::MAX as u32, u32::MAX]));
 }
+
+#[test]
+fn negating_the_least_integer_wraps() {
+    fn negate(x: i16) -> [i32; 7] {
+        let byte = (x >> 8) as i8;
+        [
+            x.wrapping_neg().into(),
+            x.wrapping_abs().into(),
+            x.unsigned_abs().into(),
+            0i16.overflowing_sub(x).1.into(),
+            0i16.saturating_sub(x).into(),
+            byte.wrapping_neg().into(),
+            byte.wrapping_abs().into(),
+        ]
+    }
+    same_as_host!(negate: i16 => [i32; 7], [i16::MIN, i16::MIN + 1, -1, 0, 1, i16::MAX]);
+}
