@@ -121,7 +121,7 @@ impl Fault {
         match self {
             Self::System if path.starts_with("std::io::stdio::") => (
                 format!("it prints with `{path}`"),
-                "write the values to a buffer and print them on the host, or put them in a `panic!`",
+                "use `polykern::println!`, or write the values to a buffer and print them on the host",
             ),
             Self::System => (
                 format!("it calls `{path}`, which needs the operating system"),
