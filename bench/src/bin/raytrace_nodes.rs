@@ -11,7 +11,7 @@ use tracer::hierarchy::{INNER, Node};
 use tracer::hittable::{Hit, Hittable};
 use tracer::scene::{self, Gather};
 use tracer::vector::{Ray, Vec3};
-use tracer::{Camera, trace};
+use tracer::{Camera, add_samples};
 
 const WIDTH: u32 = 1920;
 const HEIGHT: u32 = 1080;
@@ -67,6 +67,18 @@ impl Gather for Leaves {
     }
 }
 
+/// With fewer registers, every visit to a branch would spill.
+#[kernel(max_registers = 80)]
+fn trace(
+    #[index] i: usize,
+    world: &Branch,
+    camera: Camera,
+    samples: u32,
+    #[each] sum: &mut [f32; 3],
+) {
+    add_samples(world, camera, i, 0..samples, sum);
+}
+
 fn main() -> Result<()> {
     let queue = Queue::from_env()?;
     queue.reserve_stack(4096)?;
@@ -74,7 +86,7 @@ fn main() -> Result<()> {
     let pixels = (WIDTH * HEIGHT) as usize;
     let mut sums = queue.zeros::<[f32; 3]>("pixels", pixels)?;
     let time = median_round(|| {
-        wall_us(&queue, || trace(&queue, pixels, &world, camera, 1, 0, SAMPLES, &mut sums))
+        wall_us(&queue, || trace(&queue, pixels, &world, camera, SAMPLES, &mut sums))
     })?;
     report("raytrace/nodes", "polykern", time, checksum(queue.download(&sums)?.as_flattened()));
     Ok(())

@@ -11,10 +11,10 @@ pub mod vector;
 
 pub use camera::Camera;
 
-use hittable::Hittable;
+use hittable::{Group, Hittable};
 use material::{Arrival, Response};
 use polykern::{math, prelude::*, random::Rng};
-use std::f32::consts::TAU;
+use std::{f32::consts::TAU, ops::Range};
 use vector::{Colour, Ray, Vec3, vec3};
 
 const MOST_BOUNCES: u32 = 16;
@@ -22,19 +22,31 @@ const MOST_BOUNCES: u32 = 16;
 const ROULETTE_FROM: u32 = 3;
 
 /// Adds the samples `first..end` to the sum of every `stride`th pixel.
-#[kernel]
+/// More threads at once are worth some spills here.
+#[kernel(max_registers = 48)]
 pub fn trace(
     #[index] i: usize,
-    world: &impl Hittable,
+    world: &Group,
     camera: Camera,
     stride: usize,
     first: u32,
     end: u32,
     #[each] sum: &mut [f32; 3],
 ) {
-    let pixel = i * stride;
+    add_samples(world, camera, i * stride, first..end, sum);
+}
+
+/// Adds the light of some paths through a pixel to its sum.
+#[inline(always)]
+pub fn add_samples(
+    world: &impl Hittable,
+    camera: Camera,
+    pixel: usize,
+    samples: Range<u32>,
+    sum: &mut [f32; 3],
+) {
     let mut total = vec3(sum[0], sum[1], sum[2]);
-    for sample in first..end {
+    for sample in samples {
         let mut rng = Rng::new(sample.into(), pixel as u64);
         let ray = camera.ray(pixel as u32, &mut rng);
         total = total + light_along(ray, world, &mut rng);
