@@ -13,10 +13,10 @@ mod image;
 mod kernels;
 mod load;
 mod lower;
-mod negation;
 mod panics;
 mod pipeline;
 mod recursion;
+mod short;
 mod spaces;
 mod validate;
 

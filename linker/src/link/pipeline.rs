@@ -79,7 +79,7 @@ pub fn run(
     module.verify()?;
     let needs = kernels::needs(&module, records, &findings.recursive);
     let start = Instant::now();
-    let ptx = super::negation::widen(&machine.emit(module)?);
+    let ptx = super::short::widen(&machine.emit(module)?);
     passes.save("emit.ptx", start, || ptx.clone())?;
     Ok(Outcome::Done { ptx, needs })
 }

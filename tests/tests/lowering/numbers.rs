@@ -221,3 +221,18 @@ fn negating_the_least_integer_wraps() {
     }
     same_as_host!(negate: i16 => [i32; 7], [i16::MIN, i16::MIN + 1, -1, 0, 1, i16::MAX]);
 }
+
+#[test]
+fn a_short_minimum_or_maximum_is_compared_rightly() {
+    fn limit([a, b]: [u8; 2]) -> [i32; 4] {
+        let (wide, signed) = (u16::from_le_bytes([a, b]), i16::from_le_bytes([a, b]));
+        [
+            (a.saturating_add(b) % u8::MAX).into(),
+            (wide.min(0xfff0) % 0xfff0).into(),
+            if signed.max(-300) == -300 { 7 } else { signed.into() },
+            (a as i8).saturating_sub(b as i8).into(),
+        ]
+    }
+    let edges = [0, 1, 0x48, 0x71, 0x80, 0xfe, 0xff];
+    same_as_host!(limit: [u8; 2] => [i32; 4], edges.iter().flat_map(|&a| edges.map(|b| [a, b])));
+}
