@@ -86,3 +86,19 @@ fn parts_of_a_freed_range_each_wait_for_its_last_use() -> Result<()> {
     assert!(plain.download(&seen)? == [7; 3072]);
     Ok(())
 }
+
+#[test]
+fn a_heap_gives_its_block_back_with_the_work_that_it_came_with() -> Result<()> {
+    for size in [0, 256] {
+        let aligned = own::from_fn(|it| Direct.allocate(&it.resized(it.layout().size(), UNIT)?));
+        let (a, b) = (asynchronous().with_allocator(own::Recycling::new(aligned)), asynchronous());
+        let (data, mut seen) = (a.upload("data", &[7u32; 1000])?, b.zeros("seen", 1)?);
+        a.synchronize()?;
+        read_slowly(&b, 1, &data, &mut seen)?;
+        drop(data);
+        drop(FixedHeap::new(a.allocator(), &a, SpaceKind::Device, size)?);
+        a.upload("overwriter", &[9u32; 1000])?;
+        assert_eq!(b.download(&seen)?, [7], "a heap of {size} bytes");
+    }
+    Ok(())
+}

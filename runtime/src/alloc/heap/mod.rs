@@ -32,7 +32,7 @@ pub struct FixedHeap<A> {
 }
 
 struct Heap {
-    /// Its fence is in `busy` until the heap is dropped.
+    /// Its fence is after its uses before the heap; `busy` has the later ones.
     block: Block,
     unit: usize,
     ranges: Ranges,
@@ -48,11 +48,11 @@ impl<A: Allocator> FixedHeap<A> {
         let units = size.div_ceil(unit);
         let layout = Layout::from_size_align(units.saturating_mul(unit), UNIT)
             .map_err(|_| crate::queue::too_large(LABEL, size, 1))?;
-        let mut block = block_from(&upstream, &Request::new(queue, LABEL, space, layout))?;
+        let block = block_from(&upstream, &Request::new(queue, LABEL, space, layout))?;
         // Until its allocation has been sent, a dropped block could not come back.
         block.fence.flush();
         let mut busy = Busy::default();
-        busy.put(0..units, std::mem::take(&mut block.fence));
+        busy.put(0..units, block.fence.clone());
         let (place, ranges) = (block.place, Ranges::new(units));
         Ok(Self { upstream, place, heap: Arc::new(Mutex::new(Heap { block, unit, ranges, busy })) })
     }
@@ -113,7 +113,7 @@ impl<A: Allocator> Allocator for FixedHeap<A> {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.block.fence = self.busy.take(0..self.ranges.size());
+        self.block.fence.merge(&self.busy.take(0..self.ranges.size()));
     }
 }
 
