@@ -20,9 +20,10 @@ impl<'a> Request<'a> {
     /// A request for empty memory, which `queue` will use first.
     #[inline]
     pub fn new(queue: &'a Queue, label: &'a str, space: SpaceKind, layout: Layout) -> Self {
-        // Every allocation has an address of its own.
-        let size = layout.size().max(1);
-        let layout = Layout::from_size_align(size, layout.align()).unwrap_or(layout);
+        // Every allocation has an address of its own. The greatest alignment allows no
+        // size but zero, and no address has even half of it.
+        let (size, align) = (layout.size().max(1), layout.align().min(1 << (usize::BITS - 2)));
+        let layout = Layout::from_size_align(size, align).unwrap_or(layout);
         Self { queue, label, space: queue.place(space).kind, layout, data: None }
     }
 

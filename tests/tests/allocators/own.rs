@@ -145,3 +145,14 @@ fn a_view_of_existing_data_never_becomes_a_writable_buffer() -> Result<()> {
     assert_eq!(*data, [1; 64]);
     Ok(())
 }
+
+#[test]
+fn no_request_is_for_zero_bytes_whatever_its_alignment() -> Result<()> {
+    let (queue, layout) = (asynchronous(), Layout::from_size_align(0, 1 << 63).unwrap());
+    assert_eq!(Request::new(&queue, "x", SpaceKind::Host, layout).layout().size(), 1);
+    for (_, adaptor) in ADAPTORS {
+        let queue = queue.with_allocator(adaptor(any(Direct)?, &queue, SpaceKind::Host)?);
+        assert_exhausted(&queue.bytes_in::<Host>("lofty", layout).unwrap_err(), &["\"lofty\""]);
+    }
+    Ok(())
+}
