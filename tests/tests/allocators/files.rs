@@ -115,3 +115,16 @@ fn a_buffer_that_cannot_be_parked_stays_in_memory() -> Result<()> {
     assert!(!table.is_parked() && directory.files().is_empty());
     Ok(())
 }
+
+#[test]
+fn a_parked_buffer_keeps_its_alignment() -> Result<()> {
+    const ALIGN: usize = 1 << 20;
+    let (queue, directory) = (asynchronous(), Directory::new("aligned"));
+    let bytes = queue.bytes_in::<Host>("bytes", Layout::from_size_align(10, ALIGN).unwrap())?;
+    let mut bytes = FileBuffer::new(&FileBacked::new(Direct, &directory.0), bytes);
+    bytes.park(&queue)?;
+    for _ in 0..2 {
+        assert_eq!(bytes.with_mut(&queue, |bytes| Ok(bytes.as_ptr().addr() % ALIGN))?, 0);
+    }
+    Ok(())
+}

@@ -6,6 +6,7 @@ use crate::alloc::{Allocator, AnyAllocator};
 use crate::{Buffer, Device, DeviceValue, Error, ErrorKind, Queue, Result, Storage};
 use crate::{Region, RegionMut};
 use bytemuck::Pod;
+use std::alloc::Layout;
 use std::fmt;
 use std::fs::File;
 use std::io::{Read, Write};
@@ -49,6 +50,8 @@ struct Parked {
     file: ScratchFile,
     label: String,
     len: usize,
+    /// That of its memory, which may be more aligned than its elements.
+    layout: Layout,
 }
 
 impl<T: DeviceValue + Pod, S: Storage> FileBuffer<T, S> {
@@ -116,13 +119,15 @@ impl Parked {
         directory: &Path,
         buffer: &Buffer<T, S>,
     ) -> Result<Self> {
-        let len = buffer.len();
+        let (len, align) = (buffer.len(), buffer.whole().owner.contents().layout.align());
+        let layout = Layout::array::<T>(len).and_then(|layout| layout.align_to(align));
+        let layout = layout.expect("the buffer has this layout");
         let (name, mut file) = ScratchFile::create(directory, HEADER + len * size_of::<T>())?;
         file.write_all(&header::<T>(len))?;
         for part in parts::<T>(len) {
             file.write_all(bytemuck::cast_slice(&queue.download(&buffer.slice(part)?)?))?;
         }
-        Ok(Self { file: name, label: buffer.label().into(), len })
+        Ok(Self { file: name, label: buffer.label().into(), len, layout })
     }
 
     /// The file is read, not mapped, so that damage to it is an error, not a signal.
@@ -132,7 +137,7 @@ impl Parked {
         queue: &Queue,
         allocator: &AnyAllocator,
     ) -> Result<Buffer<T, S>> {
-        let Self { file, label, len } = self;
+        let Self { file, label, len, layout } = self;
         let path = file.path();
         let failed = |cause: &dyn fmt::Display| {
             Error::new(ErrorKind::Io, format!("cannot bring {label:?} back from {path:?}: {cause}"))
@@ -147,8 +152,12 @@ impl Parked {
         if found[..] != header::<T>(*len) {
             return Err(failed(&format!("its header is not this buffer's, in version {VERSION}")));
         }
-        // SAFETY: it is returned only after every element has been written.
-        let mut buffer = unsafe { queue.with_allocator(allocator.clone()).unwritten(label, *len) }?;
+        let (ptr, owner) =
+            queue.with_allocator(allocator.clone()).allocate(label, S::KIND, *layout, false)?;
+        crate::debug::note_elements::<T>(&owner);
+        // SAFETY: the allocation is new and has room for the elements, and it is
+        // returned only after every one has been written.
+        let mut buffer = unsafe { Buffer::from_parts(ptr.cast(), *len, owner) };
         let mut values = Vec::new();
         for part in parts::<T>(*len) {
             values.resize(part.len(), T::zeroed());
@@ -174,7 +183,7 @@ impl<T, S: Storage> fmt::Debug for FileBuffer<T, S> {
         let mut fields = f.debug_struct("FileBuffer");
         match &self.state {
             State::InMemory(buffer) => fields.field("buffer", buffer),
-            State::Parked(Parked { file, label, len }) => {
+            State::Parked(Parked { file, label, len, .. }) => {
                 fields.field("label", label).field("len", len).field("path", &file.path())
             }
         };
