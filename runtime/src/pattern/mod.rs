@@ -53,6 +53,11 @@ fn blocks(items: usize, in_block: usize) -> Result<u32> {
     Ok(items.div_ceil(in_block).max(1) as u32)
 }
 
+/// No uses yet, for a launch that a graph may record.
+fn repeatable() -> Uses {
+    Uses { repeatable: true, ..Uses::default() }
+}
+
 fn in_kernel(name: &str) -> impl Fn(Error) -> Error {
     move |error| error.context(format_args!("kernel `{name}`"))
 }
@@ -68,7 +73,6 @@ unsafe fn submit<K: Kernel>(
     mut uses: Uses,
 ) -> Result<()> {
     uses.check_reachable(queue.timeline()).map_err(in_kernel(name))?;
-    uses.repeatable = true;
     let launch = Op::Launch(Launch::new(kernel, shape).named(name));
     // SAFETY: by this function's contract, and the memory is within reach.
     unsafe { queue.timeline().submit(&mut uses, launch) }.map(drop)

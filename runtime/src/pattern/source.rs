@@ -1,6 +1,6 @@
 //! Where a pattern's values come from.
 
-use super::{Located, in_kernel};
+use super::{Located, in_kernel, repeatable};
 use crate::argument::wire::Wire;
 use crate::argument::{Argument, Context};
 use crate::backend::cpu::Cpu;
@@ -8,7 +8,9 @@ use crate::device::intrinsics::set_item;
 use crate::launch::{Extent, Indices, require_no_captures};
 use crate::order::{Access, Uses};
 use crate::{Region, Result};
+use std::collections::HashSet;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 /// A sequence of values, as it travels in a launch.
 ///
@@ -34,8 +36,9 @@ pub(super) struct Stored<T>(pub NonNull<T>);
 impl<T> Stored<T> {
     /// The source, its length and its uses.
     pub(super) fn of(region: &impl Region<Element = T>) -> (Self, usize, Uses) {
-        let whole = region.whole();
-        (Self(whole.ptr), whole.len, Uses::of(whole.owner, Access::Read))
+        let (whole, mut uses) = (region.whole(), repeatable());
+        uses.add(whole.owner, Access::Read);
+        (Self(whole.ptr), whole.len, uses)
     }
 }
 
@@ -82,12 +85,20 @@ impl<X: Indices, W: Wire, F> Mapped<X, W, F> {
         map: F,
     ) -> Result<(Self, usize, Uses)> {
         const { require_no_captures::<F>() };
-        let mut uses = Uses::default();
+        let mut uses = repeatable();
         let (indices, len, elements) = extent.indices(&mut uses).map_err(in_kernel(name))?;
         let context = &mut Context { uses: &mut uses, elements };
         let wires = arguments.wire(context).map_err(in_kernel(name))?;
+        // The values of an `AtomicVec` may be replayed unless the closure can push to it.
+        uses.repeatable = uses.repeatable || !has_atomics_twice(&uses);
         Ok((Self { indices, wires, map }, len, uses))
     }
+}
+
+fn has_atomics_twice(uses: &Uses) -> bool {
+    let mut seen = HashSet::new();
+    let mut atomic = uses.list.iter().filter(|used| used.access == Access::Atomic);
+    atomic.any(|used| !seen.insert(Arc::as_ptr(&used.owner)))
 }
 
 // SAFETY: each item gets the arguments at its own position.

@@ -7,6 +7,7 @@ use crate::argument::{Lend, LendEach, LendEachMut};
 use crate::launch::Divisor;
 use crate::memory::{Data, DataMut, Part, sealed};
 use crate::order::{Access, Uses};
+use crate::resource::Owner;
 use crate::value::Stored;
 use crate::{DeviceValue, Error, KernelSpace, Result, Storage};
 use std::mem::ManuallyDrop;
@@ -54,6 +55,13 @@ fn shared<T: DeviceValue>() -> Access {
     if T::ATOMIC { Access::Atomic } else { Access::Read }
 }
 
+/// Whether it shows as plain data what shared references may write later, as a view of
+/// an `AtomicVec`'s values does. A graph's replay could then read and write it at once.
+#[inline]
+fn is_snapshot<T: DeviceValue>(owner: &Owner) -> bool {
+    !T::ATOMIC && owner.reaches_atomics() && owner.contents().atomic
+}
+
 fn lend_each<'a, T: DeviceValue, const N: usize, S: KernelSpace>(
     Raw { ptr, shape, label, owner }: Raw<'a, T, N, S>,
     uses: &mut Uses,
@@ -73,7 +81,7 @@ fn lend_each<'a, T: DeviceValue, const N: usize, S: KernelSpace>(
 }
 
 macro_rules! arguments {
-    ($($ty:ty),*) => {$(
+    ($($ty:ty: $may_be_a_snapshot:literal),*) => {$(
         // SAFETY: the wire is the view's elements, whose use is recorded.
         unsafe impl<T: DeviceValue, const N: usize, S: KernelSpace> Lend for $ty {
             type Target = Stored<View<T, N>>;
@@ -81,6 +89,7 @@ macro_rules! arguments {
 
             #[inline]
             fn lend(&self, uses: &mut Uses) -> Result<Self::Wire> {
+                uses.repeatable &= !($may_be_a_snapshot && is_snapshot::<T>(self.raw().owner));
                 uses.lend(self.raw().owner, shared::<T>());
                 // SAFETY: the launch keeps the elements, and only shares them.
                 Ok(Inline(ManuallyDrop::new(unsafe { View::local(self.raw()) })))
@@ -94,12 +103,13 @@ macro_rules! arguments {
 
             #[inline]
             fn lend_each(&self, uses: &mut Uses, writes: bool) -> Result<(Self::Wire, usize, &str)> {
+                uses.repeatable &= !($may_be_a_snapshot && is_snapshot::<T>(self.raw().owner));
                 lend_each(self.raw(), uses, writes)
             }
         }
     )*};
 }
-arguments!(View<T, N, S>, SubView<'_, T, N, S>, SubViewMut<'_, T, N, S>);
+arguments!(View<T, N, S>: false, SubView<'_, T, N, S>: true, SubViewMut<'_, T, N, S>: false);
 
 // SAFETY: it owns its elements, and `lend_each` checks that they do not overlap.
 unsafe impl<T: DeviceValue, const N: usize, S: KernelSpace> LendEachMut for View<T, N, S> {}

@@ -57,3 +57,60 @@ fn a_graph_replays_them_over_new_data() {
         Ok(())
     });
 }
+
+/// After `clear`, a replay would push to the slots that it reads.
+#[test]
+fn a_graph_refuses_a_lists_values_so_far_beside_the_list() {
+    on_every_queue(|queue| {
+        let mut list = polykern::atomic::AtomicVec::<u32>::with_capacity(queue, "list", 4)?;
+        queue.for_each("start", 1, &list, |_, list| _ = list.push(5))?;
+        let (so_far, mut out) = (list.values(queue)?, queue.zeros::<u32>("out", 1)?);
+        let (view, both) = (polykern::view::SubView::new(&so_far, [1])?, (&so_far, &list));
+        let refused = |launches: &mut dyn FnMut(&Queue) -> polykern::Result<()>| {
+            let error = queue.record(launches).unwrap_err();
+            polykern_tests::assert_mentions(&error, &["a graph cannot record `grow`"]);
+        };
+        refused(&mut |queue| {
+            queue.map_reduce("grow", 1, both, Sum, |_, (old, list)| list.push(old[0]).unwrap())?;
+            Ok(())
+        });
+        refused(&mut |queue| {
+            queue.map_scan("grow", Scan::Inclusive, &mut out, both, Sum, |_, (old, _)| old[0])?;
+            Ok(())
+        });
+        refused(&mut |queue| {
+            queue.map_compact("grow", &mut out, 1, both, |_, (old, _)| Some(old[0])).map(drop)
+        });
+        refused(&mut |queue| {
+            queue.for_each("grow", 1, (&view, &list), |_, (old, list)| _ = list.push(old[[0]]))
+        });
+        refused(&mut |queue| {
+            queue.for_each("grow", 1, (each(&view), &list), |_, (old, list)| _ = list.push(*old))
+        });
+
+        // These can reach nothing that pushes.
+        let graph = queue.record(|queue| {
+            queue.sum(&so_far)?;
+            queue.compact(&mut out, &so_far, |_| true).map(drop)
+        })?;
+        graph.replay((&mut list, &mut out))?;
+        assert_eq!(queue.download(&out)?, [5]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_graph_takes_plain_data_that_was_once_lent_as_atomics() {
+    on_every_queue(|queue| {
+        let (mut bins, mut out) = (queue.upload("bins", &[0u32, 3])?, queue.zeros("out", 1)?);
+        bins.as_atomic();
+        let view = polykern::view::SubView::new(&bins, [2])?;
+        let graph = queue.record(|queue| {
+            queue.compact(&mut out, &bins, |&bin| bin > 0)?;
+            queue.for_each("add", 1, (&view, each(&mut out)), |_, (bins, out)| *out += bins[[1]])
+        })?;
+        graph.replay((&bins, &mut out))?;
+        assert_eq!(queue.download(&out)?, [6]);
+        Ok(())
+    });
+}

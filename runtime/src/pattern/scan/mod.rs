@@ -4,7 +4,7 @@ mod kernel;
 
 use super::look_back::Ledger;
 use super::source::{Mapped, Source, Stored};
-use super::{Reducer, Scalar, blocks, in_kernel, require_small, submit};
+use super::{Reducer, Scalar, blocks, in_kernel, repeatable, require_small, submit};
 use crate::argument::{Argument, Item};
 use crate::order::{Access, Uses};
 use crate::{DeviceValue, Error, Queue, Region, RegionMut, Result};
@@ -66,8 +66,9 @@ impl Queue {
         values: &mut impl RegionMut<Element = T>,
         reducer: impl Reducer<T>,
     ) -> Result<Scalar<T>> {
-        let values = values.whole();
-        let source = (Stored(values.ptr), values.len, Uses::of(values.owner, Access::Write));
+        let (values, mut uses) = (values.whole(), repeatable());
+        uses.add(values.owner, Access::Write);
+        let source = (Stored(values.ptr), values.len, uses);
         // SAFETY: the target is the source itself, and is borrowed mutably.
         unsafe { self.scan_source(kernel::NAME, kind, values.ptr, source, reducer) }
     }
