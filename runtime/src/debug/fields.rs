@@ -77,3 +77,20 @@ impl<T> OtherField for Field<T> {
         fields.within(&step, &|fields| fields.value(&format_args!("{bytes:02x?}")));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{pattern::Located, view::Shape};
+
+    fn listed(value: impl Portable) -> Vec<String> {
+        let fields = Fields::of(|to| value.list_fields(to));
+        fields.into_iter().map(|(path, value)| format!("{path} {value}")).collect()
+    }
+
+    #[test]
+    fn the_runtimes_own_data_has_its_fields() {
+        assert_eq!(listed(Located { value: 0.5, index: 3 }), [".value 0.5", ".index 3"]);
+        assert_eq!(listed(Shape::from([4])), [".extents()[0] 4", ".strides()[0] 1"]);
+    }
+}

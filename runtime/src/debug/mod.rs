@@ -58,10 +58,11 @@ pub(crate) fn managed() -> bool {
     is(|switches| switches.managed || switches.intercepts())
 }
 
-/// Tells a comparison that `owner` is an array of `T`.
+/// Tells a comparison that `owner` is an array of `T`. Only the first type counts, so
+/// `MaybeUninit`, which has no fields and is later given its values, is left out.
 #[inline]
 pub(crate) fn note_elements<T: Portable>(owner: &Owner) {
-    if is(|switches| switches.compare) {
+    if !T::UNINIT && is(|switches| switches.compare) {
         owner.element.get_or_init(|| const { &Element::of::<T>() });
     }
 }

@@ -84,7 +84,10 @@ pub struct Located<T> {
 }
 
 // Unlike the derive, this asks nothing more of `T` in generic code.
-crate::__plain_data!([T: DeviceValue,] Located<T>, [], T::ATOMIC);
+crate::__plain_data!([T: DeviceValue,] Located<T>, [], T::ATOMIC, |it, to| {
+    to.part(".value", &it.value);
+    to.part(".index", &it.index);
+});
 
 macro_rules! reducer {
     ($reducer:ty, $ty:ty, $identity:expr, |$earlier:ident, $later:ident| $combine:expr) => {

@@ -44,7 +44,7 @@ unsafe impl<T: Zeroable> Zeroable for Saturating<T> {}
 // SAFETY: it is two public fields of type `T`.
 unsafe impl<T: Zeroable> Zeroable for Range<T> {}
 
-__plain_data!([T: DeviceValue,] MaybeUninit<T>, [], T::ATOMIC);
+__plain_data!([T: DeviceValue,] MaybeUninit<T>, [], T::ATOMIC; uninit = true);
 // SAFETY: any bytes are a value of it.
 unsafe impl<T: DeviceValue> Zeroable for MaybeUninit<T> {}
 

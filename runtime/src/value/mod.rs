@@ -80,6 +80,10 @@ pub unsafe trait Portable: Sized {
     #[doc(hidden)]
     const ATOMIC: bool;
 
+    /// Whether it is only room for a value of another type.
+    #[doc(hidden)]
+    const UNINIT: bool = false;
+
     /// Copies the value and all that it owns to space `S` on the queue's device.
     /// What was shared within the value is shared within the copy. Objects are
     /// duplicated bit for bit, and each copy gets its own `Drop`.
@@ -183,7 +187,7 @@ pub(crate) unsafe fn same_type<A, B>(value: A) -> B {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __plain_data {
-    ([$($generics:tt)*] $ty:ty, [$($bounds:tt)*], $atomic:expr $(, |$this:ident, $to:ident| $list:expr)?) => {
+    ([$($generics:tt)*] $ty:ty, [$($bounds:tt)*], $atomic:expr $(; uninit = $uninit:literal)? $(, |$this:ident, $to:ident| $list:expr)?) => {
         // SAFETY: the invoker has checked that every field is plain data.
         unsafe impl<$($generics)*> $crate::DeviceValue for $ty where $($bounds)* {}
         // SAFETY: plain data owns nothing in any space.
@@ -193,6 +197,7 @@ macro_rules! __plain_data {
             type In<__Space: $crate::Space> = Self;
             type Local<'__brand> = Self;
             const ATOMIC: ::core::primitive::bool = $atomic;
+            $(const UNINIT: bool = $uninit;)?
             #[inline]
             unsafe fn convert<__Space: $crate::Space>(
                 &self,

@@ -12,7 +12,10 @@ pub struct Shape<const N: usize> {
     pub(super) strides: [usize; N],
 }
 
-crate::__plain_data!([const N: usize,] Shape<N>, [], false);
+crate::__plain_data!([const N: usize,] Shape<N>, [], false, |it, to| {
+    to.part(".extents()", &it.extents);
+    to.part(".strides()", &it.strides);
+});
 
 impl<const N: usize> From<[usize; N]> for Shape<N> {
     fn from(extents: [usize; N]) -> Self {

@@ -129,6 +129,21 @@ fn objects_and_what_they_own_are_compared_and_change_once() {
 }
 
 #[test]
+fn buffers_that_began_without_values_are_compared() {
+    if !has_gpu() {
+        return;
+    }
+    in_child(&COMPARE, || {
+        let queue = Queue::from_env()?;
+        let mut numbers = queue.filled_with("numbers", 3, (), |i, ()| i as u8)?;
+        let launched =
+            queue.for_each("stray", 3, each(&mut numbers), |_, it| *it += u8::from(on_gpu()));
+        assert_mentions(&launched.unwrap_err(), &["\"numbers\"[0] is 1 on the GPU and 0 on"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn comparing_without_a_gpu_says_so() {
     let Some(child) = in_child(&COMPARE, || {
         let queue = Queue::serial()?;
