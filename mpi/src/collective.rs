@@ -5,6 +5,7 @@ use crate::Communicator;
 use crate::staging::{self, PART_BYTES};
 use bytemuck::Pod;
 use mpi::collective::{CommunicatorCollectives, Root, SystemOperation};
+use mpi::traits::Equivalence;
 use polykern::{DeviceValue, Error, ErrorKind, RegionMut, Result};
 
 /// How [`Communicator::all_reduce`] combines the ranks' elements.
@@ -15,9 +16,9 @@ pub enum Reduction {
     Sum,
     /// Their product, with the same caveat.
     Product,
-    /// The least.
+    /// The least, or NaN if any is. −0 is less than +0.
     Min,
-    /// The greatest.
+    /// The greatest, likewise.
     Max,
 }
 
@@ -25,35 +26,59 @@ pub enum Reduction {
 pub trait Number: DeviceValue + Pod + sealed::Number {}
 
 mod sealed {
+    use bytemuck::Pod;
+    use mpi::traits::Equivalence;
+
     pub trait Number: Sized {
         const NAME: &str;
-        /// The type that MPI is told it has.
-        type Sent: mpi::traits::Equivalence + bytemuck::Pod;
-        /// Makes the order of `Sent` that of this type. It is its own inverse.
+        /// The type that MPI adds and multiplies.
+        type Summed: Equivalence + Pod;
+        /// The signed integer that MPI compares. MPICH 4.0 compares unsigned numbers as
+        /// if they had a sign, and floats with results that differ from rank to rank.
+        type Compared: Equivalence + Pod;
+        /// Makes the order of `Compared` that of this type. It is its own inverse.
         fn reorder(&mut self);
+        /// Makes a NaN the first in that order if `least`, and otherwise the last.
+        fn let_nan_win(&mut self, _least: bool) {}
     }
 }
 
-macro_rules! numbers {
-    ($($ty:ty),*; $($unsigned:ty as $signed:ty),*) => {
-        $(numbers!($ty, $ty, |_it| ());)*
-        // MPICH 4.0 compares unsigned numbers as if they had a sign.
-        $(numbers!($unsigned, $signed, |it| *it ^= <$signed>::MIN as $unsigned);)*
-    };
-    ($ty:ty, $sent:ty, |$it:ident| $reorder:expr) => {
+macro_rules! integers {
+    ($($ty:ident as $signed:ident),*) => {$(
         impl sealed::Number for $ty {
             const NAME: &str = stringify!($ty);
-            type Sent = $sent;
+            type Summed = $signed;
+            type Compared = $signed;
             fn reorder(&mut self) {
-                let $it = self;
-                $reorder
+                *self ^= $ty::MIN ^ $signed::MIN as $ty;
             }
         }
         impl Number for $ty {}
-    };
+    )*};
 }
-numbers!(i8, i16, i32, i64, isize, f32, f64;
-    u8 as i8, u16 as i16, u32 as i32, u64 as i64, usize as isize);
+integers!(i8 as i8, i16 as i16, i32 as i32, i64 as i64, isize as isize);
+integers!(u8 as i8, u16 as i16, u32 as i32, u64 as i64, usize as isize);
+
+macro_rules! floats {
+    ($($ty:ident as $signed:ident),*) => {$(
+        impl sealed::Number for $ty {
+            const NAME: &str = stringify!($ty);
+            type Summed = $ty;
+            type Compared = $signed;
+            fn reorder(&mut self) {
+                let bits: &mut $signed = bytemuck::cast_mut(self);
+                *bits ^= if *bits < 0 { $signed::MAX } else { 0 };
+            }
+            fn let_nan_win(&mut self, least: bool) {
+                if self.is_nan() {
+                    *self = self.copysign(if least { -1.0 } else { 1.0 });
+                }
+            }
+        }
+        impl Number for $ty {}
+    )*};
+}
+floats!(f32 as i32, f64 as i64);
 
 impl Communicator<'_> {
     /// Replaces each element of `data` by its reduction over all ranks.
@@ -80,14 +105,16 @@ impl Communicator<'_> {
             Reduction::Min => (SystemOperation::min(), true),
             Reduction::Max => (SystemOperation::max(), true),
         };
-        let reorder = |values: &mut [T]| compares.then(|| values.iter_mut().for_each(T::reorder));
-        reorder(&mut from);
-        let part = PART_BYTES / size_of::<T>();
-        for (from, to) in from.chunks(part).zip(to.chunks_mut(part)) {
-            let to = bytemuck::cast_slice_mut::<T, T::Sent>(to);
-            self.mpi.all_reduce_into(bytemuck::cast_slice::<T, T::Sent>(from), to, operation);
+        if compares {
+            for value in from.iter_mut() {
+                value.let_nan_win(reduction == Reduction::Min);
+                value.reorder();
+            }
+            self.reduce_as::<T, T::Compared>(&from, &mut to, operation);
+            to.iter_mut().for_each(T::reorder);
+        } else {
+            self.reduce_as::<T, T::Summed>(&from, &mut to, operation);
         }
-        reorder(&mut to);
         drop(to);
         queue.copy(data, &all)
     }
@@ -124,6 +151,20 @@ impl Communicator<'_> {
     /// waits until every rank's work has ended.
     pub fn agree<T>(&mut self, result: Result<T>) -> Result<T> {
         self.agree_on("`agree`", result)
+    }
+
+    /// Reduces `from` into `to`, and tells MPI that their elements are `Sent`.
+    fn reduce_as<T: Pod, Sent: Equivalence + Pod>(
+        &self,
+        from: &[T],
+        to: &mut [T],
+        operation: SystemOperation,
+    ) {
+        let part = PART_BYTES / size_of::<T>();
+        for (from, to) in from.chunks(part).zip(to.chunks_mut(part)) {
+            let to = bytemuck::cast_slice_mut::<T, Sent>(to);
+            self.mpi.all_reduce_into(bytemuck::cast_slice::<T, Sent>(from), to, operation);
+        }
     }
 
     /// Takes part in the agreement now if there is no way to go on.

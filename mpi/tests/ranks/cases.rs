@@ -22,6 +22,7 @@ pub fn all(ranks: &mut Communicator<'_>) -> Result<usize> {
         poison_reaches_the_receiver,
         a_wrong_size_uses_up_one_message,
         reductions_agree_with_the_host,
+        extremes_of_floats_are_the_same_everywhere,
         a_failed_collective_fails_everywhere,
         different_calls_are_an_error_everywhere
     );
@@ -156,6 +157,29 @@ fn reductions_agree_with_the_host(ranks: &mut Communicator<'_>, queue: &Queue) -
     check!([7, 200, 1], Sum by |a, b| a + b, Min by u8::min, Max by u8::max);
     check!([7, u64::MAX - 8, 1], Sum by |a, b| a + b, Min by u64::min, Max by u64::max);
     ranks.all_reduce(&mut queue.zeros::<f32>("nothing", 0)?, Reduction::Sum)
+}
+
+fn extremes_of_floats_are_the_same_everywhere(
+    ranks: &mut Communicator<'_>,
+    queue: &Queue,
+) -> Result<()> {
+    macro_rules! check {
+        ($($float:ident),*) => {$(
+            for (reduction, side) in [(Reduction::Min, -1.0), (Reduction::Max, 1.0)] {
+                let (nan, infinity) = ($float::NAN, $float::INFINITY);
+                let winners: [$float; 6] = [nan, -nan, 0.0, infinity, 2.0, -1.0].map(|x| x * side);
+                let losers: [$float; 6] = [infinity, 1.0, -0.0, 1.0, -3.0, -2.0].map(|x| x * side);
+                for winner in 0..ranks.size() {
+                    let own = if ranks.rank() == winner { winners } else { losers };
+                    let mut data = queue.upload("data", &own)?;
+                    ranks.all_reduce(&mut data, reduction)?;
+                    assert_eq!(format!("{:?}", queue.download(&data)?), format!("{winners:?}"));
+                }
+            }
+        )*};
+    }
+    check!(f32, f64);
+    Ok(())
 }
 
 fn a_failed_collective_fails_everywhere(ranks: &mut Communicator<'_>, queue: &Queue) -> Result<()> {
