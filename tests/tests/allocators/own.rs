@@ -150,8 +150,13 @@ fn a_view_of_existing_data_never_becomes_a_writable_buffer() -> Result<()> {
 fn no_request_is_for_zero_bytes_whatever_its_alignment() -> Result<()> {
     let (queue, layout) = (asynchronous(), Layout::from_size_align(0, 1 << 63).unwrap());
     assert_eq!(Request::new(&queue, "x", SpaceKind::Host, layout).layout().size(), 1);
+    // Valgrind stops at such an alignment, so it does not reach the host's allocator.
+    let source = any(from_fn(|request| match request.layout().align() {
+        ..=4096 => Direct.allocate(request),
+        _ => Err(Error::new(ErrorKind::OutOfMemory, "no such address")),
+    }))?;
     for (_, adaptor) in ADAPTORS {
-        let queue = queue.with_allocator(adaptor(any(Direct)?, &queue, SpaceKind::Host)?);
+        let queue = queue.with_allocator(adaptor(source.clone(), &queue, SpaceKind::Host)?);
         assert_exhausted(&queue.bytes_in::<Host>("lofty", layout).unwrap_err(), &["\"lofty\""]);
     }
     Ok(())
