@@ -195,6 +195,7 @@ impl<'a> Copier<'a> {
         let mut objects = contents.objects.as_ref().map(|objects| {
             let mut copy = Objects::new(self.queue.timeline());
             (copy.groups, copy.slots) = (objects.groups.clone(), objects.slots.clone());
+            copy.indices.clone_from(&objects.indices);
             // If a constructor failed, the whole copy is poisoned.
             copy.groups.iter_mut().for_each(|group| group.uncertain.clear());
             copy

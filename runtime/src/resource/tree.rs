@@ -17,7 +17,7 @@ pub(crate) struct Objects {
     /// Where each index of a collection lies. Empty for a single object.
     pub slots: Vec<Slot>,
     /// For each group, the index at each position. It is made when first needed,
-    /// and may lack the newest objects.
+    /// and may lack the newest objects, which lie in the order of their indices.
     pub indices: Vec<Vec<u32>>,
     /// Sorted by index.
     pub children: Vec<Child>,

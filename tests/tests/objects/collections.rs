@@ -157,3 +157,20 @@ fn indexing_past_the_end_panics() {
         Ok(())
     });
 }
+
+#[test]
+fn a_copy_of_a_rearranged_collection_can_be_rearranged_further() {
+    on_every_queue(|queue| {
+        let mut objects = DeviceVec::<dyn Valued>::new(queue, "objects")?;
+        objects.append(queue, (10..14).map(Plain).collect())?;
+        objects.replace(queue, 0, Tiny(0))?;
+        for index in 0..4 {
+            let mut copy = objects.deep_copy::<Device>(queue)?;
+            copy.replace(queue, index, Aligned(7))?;
+            let mut expected = [0, 11, 12, 13];
+            expected[index] = 7;
+            assert_eq!(values_of(queue, 4, &copy)?, expected);
+        }
+        Ok(())
+    });
+}
