@@ -9,11 +9,11 @@ use std::sync::Arc;
 /// How an operation uses an allocation, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
-    /// Takes it as a child. That is a read, which inherits only those failures
-    /// that make the data invalid.
+    /// Takes it as a child that keeps its own poison. That is a read, which inherits
+    /// only those failures that make the data invalid.
     Adopt,
     Read,
-    /// A read by a copy, whose target is as invalid as this is.
+    /// A read by a copy or an adoption, whose target is as invalid as this is.
     Source,
     /// Writes without looking at or changing the status.
     Maintain,

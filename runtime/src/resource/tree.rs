@@ -93,7 +93,10 @@ impl Adoption {
         self.refusal.take().map_or(Ok(()), Err)?;
         let mut uses = Uses::default();
         for child in &self.children {
-            uses.add(&child.owner, Access::Adopt);
+            // Every use of the parent will look at the poison of a shared child with atomics.
+            let is_watched =
+                child.shared && child.owner.reaches_atomics() && child.owner.contents().atomic;
+            uses.add(&child.owner, if is_watched { Access::Adopt } else { Access::Source });
             if !child.shared {
                 // Whatever may write the parent may write this too.
                 uses.after.merge(&child.owner.tracker.lock().read);

@@ -179,3 +179,16 @@ fn an_object_cannot_adopt_memory_of_another_device() -> Result<()> {
     assert_eq!(values_of(&cpu, 1, &object.deep_copy::<Device>(&cpu)?)?, [3]);
     Ok(())
 }
+
+#[test]
+fn an_object_cannot_adopt_a_buffer_whose_atomics_are_poisoned() {
+    on_every_queue(|queue| {
+        let mut rows = queue.zeros::<u64>("rows", 1)?;
+        polykern_tests::delay(queue, 1, 1)?;
+        let _ = queue.for_each("fail", 1, &rows.as_atomic(), |_, _| panic!("no rows"));
+        let table = queue.copy_to_device::<dyn Valued, _>("table", Table { rows });
+        let used = table.and_then(|table| values_of(queue, 1, &table));
+        assert_mentions(&used.unwrap_err(), &["no rows"]);
+        Ok(())
+    });
+}
