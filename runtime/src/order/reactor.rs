@@ -85,7 +85,10 @@ fn run() {
             last_change = now;
         }
         let quiet = now - last_change;
-        if tasks.is_empty() {
+        if changed && !INBOX.lock().is_empty() {
+            // A task may have parked this thread, and so used up the call to wake it.
+            continue;
+        } else if tasks.is_empty() {
             thread::park();
         } else if quiet < ALERT && tasks.iter().any(|task| task.is_awaited) {
             while now.elapsed() < SHORTEST_PAUSE {
