@@ -52,8 +52,10 @@ impl Queue {
     fn start_download<R: Region>(&self, from: &R) -> Result<State<R::Element>> {
         let whole = from.whole();
         let place = whole.owner.place;
+        // An asynchronous queue on the CPU would make the copy wait for its other work.
+        let may_be_busy = !self.timeline().blocking && self.timeline().gpu().is_none();
         let is_idle = || place.gpu.is_none() && whole.owner.tracker.lock().written.has_passed();
-        if place.kind == SpaceKind::Host || is_idle() {
+        if place.kind == SpaceKind::Host || !may_be_busy && is_idle() {
             let _is_no_wait = crate::trace::queues_wait();
             return self.download(from).map(State::Arrived);
         }

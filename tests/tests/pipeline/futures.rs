@@ -3,8 +3,9 @@ use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
 use polykern_tests::{assert_mentions, asynchronous, on_every_queue, queues, sanitizing, skip};
 use std::pin::{Pin, pin};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
@@ -143,4 +144,67 @@ fn an_awaited_download_is_one_transfer_and_no_wait() {
         assert_eq!((counts.transfers(), counts.to_host.bytes, counts.waits), (1, 400, 0));
         Ok(())
     });
+}
+
+/// Holds up an asynchronous queue on the CPU until it is dropped.
+struct Gate(Queue, Box<AtomicU32>);
+
+impl Gate {
+    fn new() -> Result<Self> {
+        let gate =
+            Self(Queue::with_kind(Backend::Serial, QueueKind::Asynchronous)?, Box::default());
+        let address = std::ptr::from_ref(&*gate.1).expose_provenance();
+        gate.0.for_each("gate", 1, address, |_, address| {
+            // SAFETY: the kernel runs on the CPU, and the gate's drop waits for it.
+            let open = unsafe { &*std::ptr::with_exposed_provenance::<AtomicU32>(address) };
+            while open.load(Relaxed) == 0 {}
+        })?;
+        Ok(gate)
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        self.1.store(1, Relaxed);
+        self.0.synchronize().expect("the gate's kernel cannot fail");
+    }
+}
+
+#[test]
+fn starting_a_download_does_not_wait_for_a_busy_queue() -> Result<()> {
+    let (x, gate) = (Queue::serial()?.upload("x", &[1, 2])?, Gate::new()?);
+    let (queue, (sender, started)) = (gate.0.clone(), channel());
+    std::thread::spawn(move || drop(sender.send(queue.download_async(&x))));
+    let download = started.recv_timeout(Duration::from_secs(60)).expect("a future");
+    drop(gate);
+    assert_eq!(block_on(download)?, [1, 2]);
+    Ok(())
+}
+
+#[test]
+fn a_waker_that_parks_its_thread_loses_no_other_wake_up() -> Result<()> {
+    /// Rings, and goes on once its lock is free. It parks as a channel's receiver would.
+    struct Parking(Waker, Mutex<()>);
+    impl Wake for Parking {
+        fn wake(self: Arc<Self>) {
+            self.0.wake_by_ref();
+            drop(self.1.lock());
+            std::thread::park_timeout(Duration::ZERO);
+        }
+    }
+    let pending = |waker: &Waker| {
+        let gate = Gate::new()?;
+        let mut completion = gate.0.synchronize_async();
+        assert!(Pin::new(&mut completion).poll(&mut Context::from_waker(waker)).is_pending());
+        Result::<_>::Ok(completion)
+    };
+    let ((first, first_rung), (second, second_rung)) = (bell(), bell());
+    let parking = Arc::new(Parking(first, Mutex::new(())));
+    let held = parking.1.lock();
+    let _first = pending(&parking.clone().into())?;
+    first_rung.recv_timeout(Duration::from_secs(60)).expect("the first wake-up");
+    let _second = pending(&second)?;
+    drop(held);
+    second_rung.recv_timeout(Duration::from_secs(60)).expect("the second wake-up");
+    Ok(())
 }
