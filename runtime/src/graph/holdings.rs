@@ -24,6 +24,8 @@ pub(super) struct Holdings {
     free: Vec<bool>,
     /// For each use, whether the present replay may make it.
     allowed: Vec<bool>,
+    /// Whether other graphs may use some of the data while no borrow keeps them away.
+    has_rivals: bool,
 }
 
 fn address(owner: &Owner) -> usize {
@@ -33,25 +35,19 @@ fn address(owner: &Owner) -> usize {
 impl Holdings {
     pub(super) fn new(mut uses: Uses) -> Self {
         uses.normalise();
-        let mut holdings = Self { free: vec![false; uses.list.len()], uses, allowed: Vec::new() };
-        for used in &holdings.uses.list {
+        for used in &uses.list {
             *HOLDERS.lock().entry(address(&used.owner)).or_default() += 1;
-            // These are behind a `DeviceArc` for good, so no borrow is exclusive.
-            for shared in &used.owner.contents().shared_atomics {
-                if let Some(at) = holdings.position(shared) {
-                    holdings.free[at] = holdings.uses.list[at].access <= Access::Atomic;
-                }
-            }
         }
-        holdings
+        Self { free: vec![false; uses.list.len()], uses, allowed: Vec::new(), has_rivals: false }
     }
 
     fn position(&self, owner: &Owner) -> Option<usize> {
         self.uses.list.binary_search_by_key(&address(owner), |used| address(&used.owner)).ok()
     }
 
-    /// The uses of a replay, if `data` gives the right to make them.
-    pub(super) fn lend(&mut self, data: &impl Borrows) -> Result<&mut Uses> {
+    /// The uses of a replay, if `data` gives the right to make them, and whether it
+    /// has rivals.
+    pub(super) fn lend(&mut self, data: &impl Borrows) -> Result<(&mut Uses, bool)> {
         self.allowed.clone_from(&self.free);
         let mut stranger = None;
         data.visit(&mut |value| {
@@ -72,8 +68,13 @@ impl Holdings {
             )));
         }
         for (at, used) in self.uses.list.iter().enumerate().filter(|&(at, _)| !self.allowed[at]) {
+            if used.access <= Access::Atomic && used.owner.contents().shared {
+                self.free[at] = true;
+                continue;
+            }
             let holders = HOLDERS.lock();
-            if Arc::strong_count(&used.owner) > holders[&address(&used.owner)] {
+            let graphs = holders[&address(&used.owner)];
+            if Arc::strong_count(&used.owner) > graphs {
                 let label = &used.owner.label;
                 return Err(Error::invalid(if !used.access.writes() {
                     format!("the graph uses {label:?}; pass it to `replay` by `&`, or drop it")
@@ -84,8 +85,9 @@ impl Holdings {
             // As in `Arc::get_mut`: what the last handle's thread did comes first.
             fence(Ordering::Acquire);
             self.free[at] = true;
+            self.has_rivals |= graphs > 1;
         }
-        Ok(&mut self.uses)
+        Ok((&mut self.uses, self.has_rivals))
     }
 }
 

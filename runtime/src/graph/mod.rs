@@ -131,12 +131,16 @@ impl Graph {
         let timeline = self.queue.timeline();
         let _replay = crate::trace::replay(&self.queue);
         let State { holdings, executable } = &mut *self.state.lock();
-        let uses = holdings.lend(&data).map_err(|error| error.context("cannot replay"))?;
+        let (uses, has_rivals) =
+            holdings.lend(&data).map_err(|error| error.context("cannot replay"))?;
         // SAFETY: `uses` names the memory of every step and keeps it in place. The
         // caller has the right to use it so, or else only graphs can reach it. The
         // steps were checked when they were recorded, and may be repeated.
         unsafe {
             let Some(executable) = executable else {
+                // A list is many operations, and no rival's may come between them.
+                static TURN: Mutex<()> = Mutex::new(());
+                let _turn = has_rivals.then(|| TURN.lock());
                 for temporary in self.temporaries.iter().filter_map(Weak::upgrade) {
                     temporary.tracker.lock().reset_status(None);
                 }

@@ -45,6 +45,9 @@ pub(crate) struct Contents {
     pub layout: Layout,
     /// Whether it, or a child that it alone owns, has atomics.
     pub atomic: bool,
+    /// Whether an object has taken it as a shared child, so that no handle to it
+    /// is exclusive any more.
+    pub shared: bool,
     /// The shared descendants that have atomics. Other roots can reach them too,
     /// so every use of this one is recorded on each of them.
     pub shared_atomics: Vec<Owner>,
@@ -63,6 +66,7 @@ impl Resource {
                 memory: Some(memory),
                 layout,
                 atomic,
+                shared: false,
                 shared_atomics: Vec::new(),
                 objects: None,
             }),

@@ -138,7 +138,8 @@ impl Contents {
         let before = self.shared_atomics.len();
         let mut height = 0;
         for child in children {
-            let contents = child.owner.contents();
+            let mut contents = child.owner.contents();
+            contents.shared |= child.shared;
             height = height.max(contents.objects.as_ref().map_or(0, |objects| objects.height));
             self.atomic |= contents.atomic && !child.shared;
             let own = Some(&child.owner).filter(|_| contents.atomic && child.shared);

@@ -309,3 +309,43 @@ fn a_lists_values_so_far_cannot_be_recorded() {
         Ok(())
     });
 }
+
+#[test]
+fn replays_that_share_dropped_data_do_not_mix() {
+    on_every_queue(|queue| {
+        let mut x = queue.zeros::<u32>("x", 1)?;
+        let mut record = |queue: &Queue| {
+            queue.record(|queue| {
+                queue.fill(&mut x, 0)?;
+                add_slowly(queue, 1, 1, &mut x)?;
+                (0..20).try_for_each(|_| add(queue, 1, 1, &mut x))?;
+                queue.for_each("check", 1, &x, |_, x| assert!(x[0] == 21))
+            })
+        };
+        let other = queue.sibling()?;
+        let graphs = [record(queue)?, record(&other)?];
+        drop(x);
+        std::thread::scope(|scope| {
+            for graph in &graphs {
+                scope.spawn(|| (0..3).try_for_each(|_| graph.replay(())).unwrap());
+            }
+        });
+        other.synchronize()
+    });
+}
+
+#[test]
+fn a_shared_object_needs_no_borrow_once_another_object_holds_it() {
+    on_every_queue(|queue| {
+        let shared = DeviceArc::<u32>::new(queue, "shared", 7u32)?;
+        let _parent = DeviceBox::<DeviceArc<u32>>::new(queue, "parent", shared.clone())?;
+        let mut x = queue.zeros::<u32>("x", 1)?;
+        let graph = queue.record(|queue| {
+            queue.for_each("add", 1, (&shared, each(&mut x)), |_, (shared, x)| *x += shared)
+        })?;
+        drop(shared);
+        graph.replay(&mut x)?;
+        assert_eq!(queue.download(&x)?, [7]);
+        Ok(())
+    });
+}
