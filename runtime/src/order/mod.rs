@@ -15,7 +15,7 @@ mod watches;
 pub(crate) use fence::{Fence, Stamp};
 pub(crate) use status::Status;
 pub(crate) use timeline::{Engine, Timeline};
-pub(crate) use tracker::Tracker;
+pub(crate) use tracker::{Risk, Tracker};
 pub(crate) use uses::Access;
 pub use uses::Uses;
 

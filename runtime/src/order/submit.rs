@@ -2,7 +2,7 @@
 //! it are one step, under the locks of its queue and of its memory.
 
 use super::uses::Use;
-use super::{Access, Engine, Fence, Op, Stamp, Timeline, Tracker, Uses};
+use super::{Engine, Fence, Op, Stamp, Timeline, Tracker, Uses};
 use crate::backend::cpu;
 use crate::backend::cuda::{Batch, Context, Stopwatch, Stream};
 use crate::debug::Probe;
@@ -56,13 +56,13 @@ impl Timeline {
         let (mut submission, mut trackers, after) = self.lock_when_ready(uses)?;
         // Read before any status word, so that a later failure changes the count.
         let failures_seen = self.gpu().map_or(0, |gpu| gpu.failures.seen());
-        let watches = self.watches(uses, &mut trackers, &op)?;
+        let mut watches = self.watches(uses, &mut trackers, &op)?;
 
         match &self.engine {
             Engine::Cpu(worker) => {
                 let number = self.enqueued() + 1;
-                self.record(uses, &mut trackers, watches.fallible, number, false);
-                self.replace_statuses(uses, &mut trackers, watches.fresh, watches.fallible);
+                self.record(uses, &mut trackers, number, false);
+                watches.update_statuses(uses, &mut trackers, true);
                 self.enqueued.store(number, Ordering::Release);
                 let turn = cpu::Turn { number, after, watches: watches.list, traced };
                 let unlock = move || drop((trackers, submission));
@@ -95,10 +95,8 @@ impl Timeline {
                         })
                     }
                 };
-                self.record(uses, &mut trackers, watches.fallible, number, joins);
-                if sent.is_ok() {
-                    self.replace_statuses(uses, &mut trackers, watches.fresh, watches.fallible);
-                }
+                self.record(uses, &mut trackers, number, joins);
+                watches.update_statuses(uses, &mut trackers, sent.is_ok());
                 drop(trackers);
                 let blocks = waits && self.blocking;
                 let shared_with_host = |used: &Use| used.owner.place.kind != SpaceKind::Device;
@@ -175,23 +173,14 @@ impl Timeline {
         self: &Arc<Self>,
         uses: &Uses,
         trackers: &mut Trackers<'_>,
-        fallible: bool,
         number: u64,
         batched: bool,
     ) {
-        let hands_down = |(used, tracker): (&Use, &MutexGuard<'_, Tracker>)| match used.access {
-            Access::Adopt => tracker.incomplete || tracker.torn,
-            Access::Source => true,
-            _ => false,
-        };
-        let inherits = fallible && uses.list.iter().zip(&*trackers).any(hands_down);
         for (used, tracker) in uses.list.iter().zip(trackers) {
             tracker.batched = batched;
             if used.access.writes() {
                 tracker.written.set(self, number);
                 tracker.read.clear();
-                tracker.torn |= inherits || fallible && used.access == Access::Write;
-                tracker.incomplete |= inherits || fallible && used.access == Access::Construct;
             } else {
                 tracker.read.add(self, number);
             }

@@ -1,7 +1,7 @@
 //! The work in flight on one allocation, and whether a failure has spoiled it.
 
 use super::lease::Leases;
-use super::{Fence, Status};
+use super::{Access, Fence, Status};
 
 #[derive(Default)]
 pub(crate) struct Tracker {
@@ -13,14 +13,45 @@ pub(crate) struct Tracker {
     pub(super) batched: bool,
     /// Present once work that can fail has written the memory.
     pub status: Option<Status>,
-    /// A failure may have left objects half changed, so they must not be dropped.
-    pub torn: bool,
-    /// A failure may have left bytes unwritten, so they must never be read.
-    pub incomplete: bool,
+    /// The failures that leave objects half changed, so that they must not be dropped.
+    pub torn: Risk,
+    /// The failures that leave bytes unwritten, so that they must never be read.
+    pub incomplete: Risk,
     /// The host code that is using it.
     pub leases: Leases,
     /// Whether it is the program's own memory, which no poison can protect.
     pub borrowed: bool,
+}
+
+/// Which failures of the work on an allocation do some lasting harm.
+#[derive(Default)]
+pub(crate) enum Risk {
+    #[default]
+    None,
+    /// Any that sets the tracker's status.
+    Present,
+    /// Only those that set this earlier status. They go on to set the present one.
+    Past(Status),
+}
+
+impl Risk {
+    /// The word that says whether the harm is done.
+    pub(crate) fn status<'a>(&'a self, tracker: &'a Tracker) -> Option<&'a Status> {
+        match self {
+            Self::None => None,
+            Self::Present => tracker.status.as_ref(),
+            Self::Past(status) => Some(status),
+        }
+    }
+
+    pub(crate) fn has_come_true(&self, tracker: &Tracker) -> bool {
+        self.status(tracker).and_then(Status::failure).is_some()
+    }
+
+    #[inline]
+    pub(super) fn is_present(&self) -> bool {
+        matches!(self, Self::Present)
+    }
 }
 
 impl Tracker {
@@ -53,7 +84,7 @@ impl Tracker {
     pub(crate) fn doubt(&mut self) -> Option<&Status> {
         let status = self.status.as_ref()?;
         if self.written.has_passed() && status.failure().is_none() {
-            (self.torn, self.incomplete) = (false, false);
+            (self.torn, self.incomplete) = (Risk::None, Risk::None);
             return None;
         }
         Some(status)
@@ -64,6 +95,45 @@ impl Tracker {
         if let Some(old) = std::mem::replace(&mut self.status, status) {
             old.retire(&self.all());
         }
-        (self.torn, self.incomplete) = (false, false);
+        (self.torn, self.incomplete) = (Risk::None, Risk::None);
+    }
+
+    /// Leaves the risks so far with the old status. `status` is set whenever that is.
+    pub(crate) fn renew_status(&mut self, status: Status) {
+        let Some(old) = self.status.replace(status) else { return };
+        for risk in [&mut self.torn, &mut self.incomplete] {
+            if risk.is_present() {
+                *risk = Risk::Past(old.clone());
+            }
+        }
+        old.retire(&self.all());
+    }
+
+    /// Whether a failure could do more to the data than leave wrong values.
+    #[inline]
+    pub(super) fn is_at_risk(&self) -> bool {
+        !matches!((&self.torn, &self.incomplete), (Risk::None, Risk::None))
+    }
+
+    /// Notes that an operation with this access can fail. It `inherits` if the
+    /// failure can be that of its source.
+    #[inline]
+    pub(super) fn add_risks(&mut self, access: Access, inherits: bool) {
+        if inherits || matches!(access, Access::Write | Access::Overwrite) {
+            self.torn = Risk::Present;
+        }
+        if inherits || matches!(access, Access::Construct | Access::Overwrite) {
+            self.incomplete = Risk::Present;
+        }
+    }
+
+    /// Whether the failure of such an operation would be taken for the worse one of
+    /// earlier work, if they had one status.
+    #[inline]
+    pub(super) fn risks_more_than(&self, access: Access) -> bool {
+        match access {
+            Access::Construct => self.torn.is_present(),
+            _ => self.incomplete.is_present(),
+        }
     }
 }

@@ -2,10 +2,11 @@
 
 use super::submit::Trackers;
 use super::uses::Use;
-use super::{Access, Op, Status, Timeline, Uses};
+use super::{Access, Op, Status, Timeline, Tracker, Uses};
 use crate::device::failure::Watch;
 use crate::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
+use std::sync::MutexGuard;
 
 /// The status words that an operation checks and sets.
 #[derive(Default)]
@@ -13,8 +14,8 @@ pub(super) struct Watches {
     pub list: SmallVec<[Watch; 8]>,
     /// Whether the operation can fail or be skipped.
     pub fallible: bool,
-    /// New words for what it overwrites, with their positions among the uses.
-    pub fresh: SmallVec<[(usize, Status); 1]>,
+    /// New words for some of its outputs, with their positions among the uses.
+    fresh: SmallVec<[(usize, Status); 1]>,
 }
 
 impl Timeline {
@@ -34,7 +35,7 @@ impl Timeline {
             tracker.leases.check(used.access, &used.owner.label)?;
             let matters = match used.access {
                 Access::Maintain | Access::Overwrite => false,
-                Access::Adopt => tracker.torn || tracker.incomplete,
+                Access::Adopt => tracker.is_at_risk(),
                 _ => true,
             };
             if matters && let Some(status) = tracker.doubt() {
@@ -68,38 +69,49 @@ impl Timeline {
         for (position, used) in uses.list.iter().enumerate() {
             if watches.fallible && is_output(used) {
                 let new = || Status::new(used.owner.place.gpu);
-                let word = match &mut trackers[position].status {
-                    _ if used.access == Access::Overwrite => {
-                        watches.fresh.push((position, new()?));
-                        address(&watches.fresh[watches.fresh.len() - 1].1)
+                let tracker = &mut *trackers[position];
+                let overwrites = used.access == Access::Overwrite;
+                let word = if overwrites || tracker.risks_more_than(used.access) {
+                    if !overwrites {
+                        watches.list.extend(tracker.status.as_ref().map(address));
                     }
-                    Some(status) => address(status),
-                    none => address(none.insert(new()?)),
+                    watches.fresh.push((position, new()?));
+                    address(&watches.fresh[watches.fresh.len() - 1].1)
+                } else {
+                    match &mut tracker.status {
+                        Some(status) => address(status),
+                        none => address(none.insert(new()?)),
+                    }
                 };
                 watches.list.push(word + 1);
             }
         }
         Ok(watches)
     }
+}
 
-    /// Makes what was overwritten forget its earlier failures.
+impl Watches {
+    /// Gives the outputs of an operation that has been recorded their new words, if
+    /// it was `sent`, and its risks. What it overwrites forgets earlier failures.
     #[inline]
-    pub(super) fn replace_statuses(
-        &self,
-        uses: &Uses,
-        trackers: &mut Trackers<'_>,
-        mut fresh: SmallVec<[(usize, Status); 1]>,
-        fallible: bool,
-    ) {
+    pub(super) fn update_statuses(&mut self, uses: &Uses, trackers: &mut Trackers<'_>, sent: bool) {
+        let hands_down = |(used, tracker): (&Use, &MutexGuard<'_, Tracker>)| match used.access {
+            Access::Adopt => tracker.is_at_risk(),
+            Access::Source => true,
+            _ => false,
+        };
+        let inherits = self.fallible && uses.list.iter().zip(&*trackers).any(hands_down);
         for (position, used) in uses.list.iter().enumerate().rev() {
-            if used.access == Access::Overwrite {
-                let tracker = &mut trackers[position];
-                let status = fresh.pop().map(|(at, status)| {
-                    debug_assert_eq!(at, position);
-                    status
-                });
-                tracker.reset_status(status);
-                (tracker.torn, tracker.incomplete) = (fallible, fallible);
+            let tracker = &mut *trackers[position];
+            let is_fresh = sent && self.fresh.last().is_some_and(|(at, _)| *at == position);
+            let fresh = if is_fresh { self.fresh.pop().map(|(_, status)| status) } else { None };
+            if sent && used.access == Access::Overwrite {
+                tracker.reset_status(fresh);
+            } else if let Some(status) = fresh {
+                tracker.renew_status(status);
+            }
+            if self.fallible && used.access.writes() {
+                tracker.add_risks(used.access, inherits);
             }
         }
     }

@@ -26,12 +26,10 @@ impl Queue {
             let mut tracker = owner.tracker.lock();
             let Some(number) = tracker.failure() else { continue };
             let cause = self.timeline().report(number);
-            if tracker.incomplete || tracker.torn && has_objects {
-                let what = if tracker.incomplete {
-                    "was never fully written"
-                } else {
-                    "may be half changed"
-                };
+            let is_incomplete = tracker.incomplete.has_come_true(&tracker);
+            if is_incomplete || has_objects && tracker.torn.has_come_true(&tracker) {
+                let what =
+                    if is_incomplete { "was never fully written" } else { "may be half changed" };
                 let text =
                     format!("{:?} {what}, so it must be overwritten or made anew", owner.label);
                 return Err(Error::invalid(text).followed_by(format_args!("the cause: {cause}")));

@@ -14,7 +14,7 @@ pub(crate) use release::Funeral;
 pub(crate) use remains::Remains;
 pub(crate) use tree::{Adoption, Child, Objects};
 
-use crate::order::{Status, Timeline, Tracker, failure};
+use crate::order::{Risk, Status, Timeline, Tracker, failure};
 use crate::space::Place;
 use crate::sync::Mutex;
 use crate::{Error, Result};
@@ -117,11 +117,12 @@ impl Resource {
     #[cold]
     pub(crate) fn poison(&self, cause: &Error) {
         let mut tracker = self.tracker.lock();
-        tracker.incomplete = true;
         if tracker.failure().is_none() {
-            let status = tracker.status.get_or_insert_with(Status::for_host_only);
+            let status = Status::for_host_only();
             status.word().store(failure::log_on_host(None, cause.clone()), Ordering::Release);
+            tracker.renew_status(status);
         }
+        tracker.incomplete = Risk::Present;
     }
 
     #[cold]

@@ -4,7 +4,7 @@
 use super::{Child, Contents, Owner, Resource};
 use crate::SpaceKind;
 use crate::object::Doomed;
-use crate::order::{Access, Fence, Op, Status, Tracker, Uses};
+use crate::order::{Access, Fence, Op, Risk, Status, Tracker, Uses};
 use crate::space::Place;
 use std::iter::repeat;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -20,8 +20,9 @@ pub(crate) struct Funeral {
 
 impl Funeral {
     pub(crate) fn of(tracker: &mut Tracker) -> Self {
-        let unless = tracker.doubt().cloned().filter(|_| tracker.torn);
-        Self { fence: tracker.all(), unless }
+        // This forgets the risks of work that has ended well.
+        tracker.doubt();
+        Self { fence: tracker.all(), unless: tracker.torn.status(tracker).cloned() }
     }
 
     /// Enqueues the objects' `Drop`, and moves the fence after it.
@@ -76,7 +77,7 @@ impl Funeral {
             if !child.shared && self.unless.is_some() {
                 tracker.reset_status(self.unless.clone());
                 tracker.written.merge(&self.fence);
-                tracker.torn = true;
+                tracker.torn = Risk::Present;
             }
             drop(tracker);
             orphans.push(child.owner);

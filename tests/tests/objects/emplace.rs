@@ -125,3 +125,26 @@ fn after_a_panic_exactly_the_constructed_objects_are_dropped() {
         Ok(())
     });
 }
+
+#[test]
+fn a_failed_constructor_does_not_cost_changed_objects_their_drop() {
+    on_every_queue(|queue| {
+        for is_refused in [false, true] {
+            let counts = queue.zeros::<AtomicU32>("counts", 2)?;
+            let mut argument = queue.zeros::<u8>("argument", 1)?;
+            if is_refused {
+                failure(queue, queue.for_each("no", 1, each(&mut argument), |_, _| panic!("no")));
+            }
+            let mut objects = DeviceVec::<dyn Valued>::new(queue, "objects")?;
+            // SAFETY: `read` waits for the drops.
+            objects.emplace(queue, 2, each(&counts), |_, count| unsafe { Tally::new(count) })?;
+            polykern_tests::delay(queue, 1, 1)?;
+            crate::types::add(queue, 2, 1, &mut objects)?;
+            let made = objects.emplace::<Plain, _, _>(queue, 1, &argument, |_, _| panic!("no"));
+            assert_mentions(&failure(queue, made), &["no"]);
+            drop(objects);
+            assert_eq!(read(queue, &counts)?, [101; 2]);
+        }
+        Ok(())
+    });
+}

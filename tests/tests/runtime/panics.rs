@@ -76,6 +76,27 @@ fn clearing_the_poison_shows_what_the_kernel_left() {
     });
 }
 
+#[test]
+fn poison_can_be_cleared_only_if_the_first_values_came() {
+    on_every_queue(|queue| {
+        for first in [5, 0] {
+            let (first, odd) = (queue.upload("first", &[first])?, queue.upload("odd", &[1])?);
+            delay(queue, 1, 1)?;
+            let out = queue.filled_with("out", 1, &first, |_, first| 25 / first[0]);
+            let Ok(mut out) = out else { continue };
+            let error = failure(queue, halve(queue, 1, &odd, &mut out));
+            if queue.download(&first)? == [0] {
+                assert_mentions(&error, &["divide by zero"]);
+                assert_mentions(&queue.clear_poison(&out).unwrap_err(), &["never fully written"]);
+            } else {
+                queue.clear_poison(&out)?;
+                assert_eq!(queue.download(&out)?, [5]);
+            }
+        }
+        Ok(())
+    });
+}
+
 /// Work may also be refused at once, if the panic has happened already.
 fn skipped_or_refused(submitted: Result<()>, read: impl FnOnce() -> Result<Vec<i32>>) -> bool {
     let was_queued = submitted.is_ok();
