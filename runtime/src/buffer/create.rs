@@ -87,6 +87,7 @@ impl Queue {
             None => self.allocate(label, S::KIND, layout, T::ATOMIC)?,
             Some(recorder) => recorder.temporary(label, S::KIND, layout, T::ATOMIC)?,
         };
+        owner.note_element_size(size_of::<T>());
         crate::debug::note_elements::<T>(&owner);
         // SAFETY: the allocation is new, and has that layout.
         Ok(unsafe { Buffer::from_parts(ptr.cast(), len, owner) })

@@ -202,6 +202,7 @@ impl<'a> Copier<'a> {
         });
         drop(contents);
         let (ptr, owner) = self.queue.allocate(&source.label, self.space, layout, atomic)?;
+        owner.note_element_size(source.element_size());
         // Other threads may launch kernels that change its atomics, which the copy must follow.
         let tracked =
             if atomic { source.check(self.queue.timeline()).map(|()| keeper)? } else { source };

@@ -70,7 +70,7 @@ impl Queue {
             }
             .map(drop);
         };
-        for (start, bytes) in chunks(to.bytes) {
+        for (start, bytes) in chunks(to.bytes, 1) {
             // SAFETY: the part lies in both ranges, and fits the chunk.
             let sent = Chunk::take(gpu, bytes).and_then(|mut chunk| unsafe {
                 let staged = chunk.ptr().as_ptr();
@@ -91,7 +91,7 @@ impl Queue {
     }
 
     /// Copies to host memory, and waits for that. If the data is invalid, it
-    /// fails before it writes anything.
+    /// fails before it writes anything. Other failures leave each element old or new.
     ///
     /// # Safety
     /// `to` has the span's length, and the caller may read the span.
@@ -142,7 +142,7 @@ impl Queue {
         from: Span<'_>,
     ) -> Result<()> {
         let mut travelling: Option<(Chunk, usize, usize)> = None;
-        for part in chunks(from.bytes).map(Some).chain([None]) {
+        for part in chunks(from.bytes, from.owner.element_size()).map(Some).chain([None]) {
             let mut next = None;
             if let Some((start, bytes)) = part {
                 let mut chunk = Chunk::take(gpu, bytes)?;
@@ -253,9 +253,15 @@ fn copy(to: *mut u8, from: *const u8, bytes: usize, both_pinned: bool) -> Op<'st
     }
 }
 
-/// The start and length of each part of a staged copy.
-fn chunks(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
-    let length = (bytes / 4).next_power_of_two().clamp(1 << 20, MAX_CHUNK);
+/// The start and length of each part of a staged copy. No element lies in two.
+fn chunks(bytes: usize, element_size: usize) -> impl Iterator<Item = (usize, usize)> {
+    let room = (bytes / 4).next_power_of_two().clamp(1 << 20, MAX_CHUNK);
+    // A GPU copies fastest from multiples of 256 bytes.
+    let elements = match room / element_size {
+        few @ ..256 => few.max(1),
+        many => many / 256 * 256,
+    };
+    let length = elements * element_size;
     (0..bytes).step_by(length).map(move |start| (start, length.min(bytes - start)))
 }
 
@@ -274,4 +280,19 @@ unsafe fn submit_staged(
     let submitted = unsafe { line.submit(uses, op) };
     chunk.in_use_until = submitted.as_ref().map_or_else(|_| line.end(), |&n| Fence::at(line, n));
     line.mark(submitted?)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_staged_copy_is_cut_between_elements() {
+        for (size, count) in [(1, 5 << 20), (12, 1_000_001), (5000, 999), (3 << 20, 2), (24, 0)] {
+            let mut end = 0;
+            for (start, bytes) in super::chunks(size * count, size) {
+                assert!(start == end && bytes > 0 && bytes % size == 0);
+                end += bytes;
+            }
+            assert_eq!(end, size * count);
+        }
+    }
 }

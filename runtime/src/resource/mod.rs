@@ -19,7 +19,7 @@ use crate::space::Place;
 use crate::sync::Mutex;
 use crate::{Error, Result};
 use std::alloc::Layout;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, MutexGuard, OnceLock};
 
 /// What keeps a resource alive.
@@ -34,6 +34,8 @@ pub struct Resource {
     contents: Mutex<Contents>,
     /// Whether `contents` may have any atomics, readable without its lock.
     reaches_atomics: AtomicBool,
+    /// A copy to the host that fails stops at a multiple of this many bytes.
+    element_size: AtomicUsize,
     /// The type of its elements, while kernels' results are compared.
     pub(crate) element: OnceLock<&'static crate::debug::Element>,
 }
@@ -71,6 +73,7 @@ impl Resource {
                 objects: None,
             }),
             reaches_atomics: atomic.into(),
+            element_size: 1.into(),
             element: OnceLock::new(),
         });
         crate::debug::note_resource(&owner, ptr);
@@ -84,6 +87,16 @@ impl Resource {
     #[inline]
     pub(crate) fn reaches_atomics(&self) -> bool {
         self.reaches_atomics.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn element_size(&self) -> usize {
+        self.element_size.load(Ordering::Relaxed)
+    }
+
+    /// Call for a new buffer, unless any bytes are values of its elements.
+    #[inline]
+    pub(crate) fn note_element_size(&self, size: usize) {
+        self.element_size.store(size.max(1), Ordering::Relaxed);
     }
 
     /// Call before plain data is borrowed as atomics, so that copies expect that.
