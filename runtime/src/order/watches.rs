@@ -50,7 +50,9 @@ impl Timeline {
         }
         if is_sure {
             // A word would put the data in doubt for as long as this is running.
-            let outputs = uses.list.iter().zip(trackers).filter(|(used, _)| is_output(used));
+            // What is overwritten keeps its poison until the operation has been sent.
+            let is_changed = |used: &Use| is_output(used) && used.access != Access::Overwrite;
+            let outputs = uses.list.iter().zip(trackers).filter(|(used, _)| is_changed(used));
             outputs.for_each(|(_, tracker)| tracker.reset_status(None));
             return Ok(watches);
         }
