@@ -16,7 +16,7 @@ macro_rules! regions {
             #[inline]
             fn lend(&self, uses: &mut Uses) -> Result<Whole<T>> {
                 let whole = self.whole();
-                uses.repeatable &= !($may_be_a_snapshot && is_snapshot(&whole));
+                uses.repeatable &= !($may_be_a_snapshot && whole.owner.is_snapshot_as::<T>());
                 uses.lend(whole.owner, if T::ATOMIC { Access::Atomic } else { Access::Read });
                 Ok(Whole(whole.ptr, whole.len))
             }
@@ -30,7 +30,7 @@ macro_rules! regions {
             #[inline]
             fn lend_each(&self, uses: &mut Uses, writes: bool) -> Result<(Elements<T>, usize, &str)> {
                 let whole = self.whole();
-                uses.repeatable &= !($may_be_a_snapshot && is_snapshot(&whole));
+                uses.repeatable &= !($may_be_a_snapshot && whole.owner.is_snapshot_as::<T>());
                 let shared = if T::ATOMIC { Access::Atomic } else { Access::Read };
                 uses.lend(whole.owner, if writes { Access::Write } else { shared });
                 Ok((Elements(whole.ptr), whole.len, &whole.owner.label))
@@ -40,13 +40,6 @@ macro_rules! regions {
 }
 regions!(Buffer<T, S>: false, crate::SharedBuffer<T, S>: false);
 regions!(Slice<'_, T, S>: true, SliceMut<'_, T, S>: false);
-
-/// Whether it shows as plain data what shared references may write later, as an
-/// `AtomicVec`'s values do. A graph's replay could then read and write it at once.
-#[inline]
-fn is_snapshot<T: DeviceValue, S>(slice: &Slice<'_, T, S>) -> bool {
-    !T::ATOMIC && slice.owner.reaches_atomics()
-}
 
 // SAFETY: a buffer has no shallow clone.
 unsafe impl<T: DeviceValue, S: KernelSpace> LendEachMut for Buffer<T, S> {}

@@ -17,7 +17,7 @@ pub(crate) use tree::{Adoption, Child, Objects};
 use crate::order::{Risk, Status, Timeline, Tracker, failure};
 use crate::space::Place;
 use crate::sync::Mutex;
-use crate::{Error, Result};
+use crate::{DeviceValue, Error, Result};
 use std::alloc::Layout;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, MutexGuard, OnceLock};
@@ -87,6 +87,13 @@ impl Resource {
     #[inline]
     pub(crate) fn reaches_atomics(&self) -> bool {
         self.reaches_atomics.load(Ordering::Relaxed)
+    }
+
+    /// Whether `T`s show as plain data what shared references may write later, as an
+    /// `AtomicVec`'s values do. A graph's replay could then read and write it at once.
+    #[inline]
+    pub(crate) fn is_snapshot_as<T: DeviceValue>(&self) -> bool {
+        !T::ATOMIC && self.reaches_atomics() && self.contents().atomic
     }
 
     pub(crate) fn element_size(&self) -> usize {

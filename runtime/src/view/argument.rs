@@ -7,7 +7,6 @@ use crate::argument::{Lend, LendEach, LendEachMut};
 use crate::launch::Divisor;
 use crate::memory::{Data, DataMut, Part, sealed};
 use crate::order::{Access, Uses};
-use crate::resource::Owner;
 use crate::value::Stored;
 use crate::{DeviceValue, Error, KernelSpace, Result, Storage};
 use std::mem::ManuallyDrop;
@@ -55,13 +54,6 @@ fn shared<T: DeviceValue>() -> Access {
     if T::ATOMIC { Access::Atomic } else { Access::Read }
 }
 
-/// Whether it shows as plain data what shared references may write later, as a view of
-/// an `AtomicVec`'s values does. A graph's replay could then read and write it at once.
-#[inline]
-fn is_snapshot<T: DeviceValue>(owner: &Owner) -> bool {
-    !T::ATOMIC && owner.reaches_atomics() && owner.contents().atomic
-}
-
 fn lend_each<'a, T: DeviceValue, const N: usize, S: KernelSpace>(
     Raw { ptr, shape, label, owner }: Raw<'a, T, N, S>,
     uses: &mut Uses,
@@ -89,7 +81,7 @@ macro_rules! arguments {
 
             #[inline]
             fn lend(&self, uses: &mut Uses) -> Result<Self::Wire> {
-                uses.repeatable &= !($may_be_a_snapshot && is_snapshot::<T>(self.raw().owner));
+                uses.repeatable &= !($may_be_a_snapshot && self.raw().owner.is_snapshot_as::<T>());
                 uses.lend(self.raw().owner, shared::<T>());
                 // SAFETY: the launch keeps the elements, and only shares them.
                 Ok(Inline(ManuallyDrop::new(unsafe { View::local(self.raw()) })))
@@ -103,7 +95,7 @@ macro_rules! arguments {
 
             #[inline]
             fn lend_each(&self, uses: &mut Uses, writes: bool) -> Result<(Self::Wire, usize, &str)> {
-                uses.repeatable &= !($may_be_a_snapshot && is_snapshot::<T>(self.raw().owner));
+                uses.repeatable &= !($may_be_a_snapshot && self.raw().owner.is_snapshot_as::<T>());
                 lend_each(self.raw(), uses, writes)
             }
         }

@@ -107,10 +107,13 @@ fn a_graph_takes_plain_data_that_was_once_lent_as_atomics() {
         let view = polykern::view::SubView::new(&bins, [2])?;
         let graph = queue.record(|queue| {
             queue.compact(&mut out, &bins, |&bin| bin > 0)?;
+            queue.for_each("scale", 1, (&bins.slice(1..)?, each(&mut out)), |_, (last, out)| {
+                *out *= last[0];
+            })?;
             queue.for_each("add", 1, (&view, each(&mut out)), |_, (bins, out)| *out += bins[[1]])
         })?;
         graph.replay((&bins, &mut out))?;
-        assert_eq!(queue.download(&out)?, [6]);
+        assert_eq!(queue.download(&out)?, [12]);
         Ok(())
     });
 }
