@@ -56,7 +56,7 @@ impl Timeline {
         let (mut submission, mut trackers, after) = self.lock_when_ready(uses)?;
         // Read before any status word, so that a later failure changes the count.
         let failures_seen = self.gpu().map_or(0, |gpu| gpu.failures.seen());
-        let mut watches = self.watches(uses, &mut trackers, &op)?;
+        let mut watches = self.watches(uses, &mut trackers, &op, &after)?;
 
         match &self.engine {
             Engine::Cpu(worker) => {

@@ -2,7 +2,7 @@
 
 use super::submit::Trackers;
 use super::uses::Use;
-use super::{Access, Op, Status, Timeline, Tracker, Uses};
+use super::{Access, Fence, Op, Status, Timeline, Tracker, Uses};
 use crate::device::failure::Watch;
 use crate::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
@@ -26,11 +26,15 @@ impl Timeline {
         uses: &Uses,
         trackers: &mut Trackers<'_>,
         op: &Op<'_>,
+        after: &Fence,
     ) -> Result<Watches> {
         let address = |status: &Status| status.word().as_ptr().expose_provenance();
         let mut watches = Watches::default();
         let is_output = |used: &Use| used.access > Access::Maintain;
-        let mut is_sure = uses.cannot_panic;
+        // The CPU skips what waits for a GPU that is then lost.
+        let may_be_cut =
+            self.gpu().is_none() && after.stamps().iter().any(|it| it.timeline.gpu().is_some());
+        let mut is_sure = uses.cannot_panic && !may_be_cut;
         for (used, tracker) in uses.list.iter().zip(trackers.iter_mut()) {
             tracker.leases.check(used.access, &used.owner.label)?;
             let matters = match used.access {
@@ -57,7 +61,7 @@ impl Timeline {
             return Ok(watches);
         }
         watches.fallible = matches!(op, Op::Launch(_) | Op::Replay(_))
-            || !watches.list.is_empty() && uses.list.iter().any(is_output);
+            || (may_be_cut || !watches.list.is_empty()) && uses.list.iter().any(is_output);
         if !watches.fallible {
             watches.list.clear();
         }

@@ -4,7 +4,7 @@ use crate::futures::block_on;
 use crate::{add_slowly, source};
 use polykern::pipeline::Pipeline;
 use polykern::prelude::*;
-use polykern::{ErrorKind, Result};
+use polykern::{Backend, ErrorKind, QueueKind, Result};
 use polykern_tests::{gpu, skip};
 use std::process::Command;
 
@@ -36,13 +36,18 @@ fn futures_and_events_resolve_when_the_gpu_is_lost() -> Result<()> {
     let pipeline = builder.build()?;
     let mut x = queue.zeros("x", 1)?;
     block_on(queue.download_async(&x))?;
+    let cpu = Queue::with_kind(Backend::Serial, QueueKind::Asynchronous)?;
+    let (mut shared, target) = (queue.zeros_in::<u32, Pinned>("shared", 1)?, cpu.uninit("new", 1)?);
 
     add_slowly(&queue, 1, 1, &mut x)?;
     // SAFETY: the queue is a GPU's, and no page is at that address.
     unsafe { fault(&queue, 1, 64) }?;
+    let copied = queue.fill(&mut shared, 1).and_then(|()| target.init_from(&cpu, &shared));
     let (download, completion) = (queue.download_async(&x), queue.synchronize_async());
     assert_eq!(block_on(download).unwrap_err().kind(), ErrorKind::Driver);
     assert_eq!(block_on(completion).unwrap_err().kind(), ErrorKind::Driver);
+    let unwritten = copied.and_then(|copied| cpu.download(&copied));
+    assert_eq!(unwritten.unwrap_err().kind(), ErrorKind::Driver);
     assert_eq!(pipeline.run(0..20).filter(Result::is_err).count(), 20);
     Ok(())
 }
