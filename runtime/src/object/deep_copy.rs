@@ -1,6 +1,6 @@
 //! Copying trees of objects, and bringing one object to the host.
 
-use crate::order::{Access, Fence, Uses};
+use crate::order::{Access, Fence, Risk, Uses};
 use crate::queue::Span;
 use crate::resource::{Child, Objects, Owner, Resource};
 use crate::scratch::Scratch;
@@ -111,6 +111,10 @@ pub(super) unsafe fn update<T: DeviceValue, R>(
         queue.read(copy.as_mut_ptr().cast(), span)?;
         let changed = catch_unwind(AssertUnwindSafe(|| change(copy.assume_init_mut())));
         let written = queue.write(span, copy.as_ptr().cast(), Access::Maintain, Uses::default());
+        if written.is_err() {
+            // If a part has been written, the object is poisoned and must not be dropped.
+            owner.tracker.lock().torn = Risk::Present;
+        }
         let result = changed.unwrap_or_else(|panic| resume_unwind(panic));
         written.map(|()| result)
     }
