@@ -2,6 +2,7 @@
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::visit::{self, Visit};
 use syn::{GenericParam, Generics, Type, TypeParamBound, WherePredicate};
 
 /// `ty` without parentheses, visible or left by a declarative macro.
@@ -18,10 +19,12 @@ pub fn is_ident(ty: &Type, ident: &Ident) -> bool {
     matches!(peel(ty), Type::Path(path) if path.qself.is_none() && path.path.is_ident(ident))
 }
 
-/// Whether `bound` is a trait whose last name is one of `names`.
+/// Whether `bound` is a trait whose last name is one of `names`. A path that starts
+/// with `self` is the user's own trait of that name.
 pub fn names_trait(bound: &TypeParamBound, names: &[&str]) -> bool {
     let TypeParamBound::Trait(bound) = bound else { return false };
     matches!(bound.modifier, syn::TraitBoundModifier::None)
+        && bound.path.segments.first().is_some_and(|first| first.ident != "self")
         && bound
             .path
             .segments
@@ -59,6 +62,52 @@ pub fn mentions(tokens: impl ToTokens, ident: &Ident) -> bool {
         != tokens.into_token_stream().to_string()
 }
 
+/// The parts of `ty` that depend on `parameter`, and that a value of `ty` may hold:
+/// the parameter itself, and associated types such as `T::Real`.
+pub fn stored_parts(ty: &Type, parameter: &Ident) -> Vec<TokenStream> {
+    struct Parts<'a>(Vec<TokenStream>, &'a Ident);
+    impl Visit<'_> for Parts<'_> {
+        fn visit_type(&mut self, ty: &Type) {
+            match ty {
+                _ if !mentions(ty, self.1) || is_marker(ty) => {}
+                Type::TraitObject(_) => {}
+                Type::Macro(_) => self.0.push(self.1.to_token_stream()),
+                Type::Path(it) if it.qself.is_some() || it.path.segments[0].ident == *self.1 => {
+                    self.0.push(ty.to_token_stream())
+                }
+                _ => visit::visit_type(self, ty),
+            }
+        }
+    }
+    let mut parts = Parts(Vec::new(), parameter);
+    parts.visit_type(ty);
+    parts.0
+}
+
+/// Whether `ty` is a path whose last name is one of `names`.
+pub fn names_type(ty: &Type, names: &[&str]) -> bool {
+    let Type::Path(ty) = peel(ty) else { return false };
+    ty.path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
+}
+
+pub fn is_marker(ty: &Type) -> bool {
+    names_type(ty, &["PhantomData"])
+}
+
+/// What `parameter` is bounded by, where it is declared and in the `where` clause.
+pub fn bounds_of<'a>(
+    generics: &'a Generics,
+    parameter: &'a Ident,
+) -> impl Iterator<Item = &'a TypeParamBound> {
+    let declared = generics.type_params().filter(move |it| it.ident == *parameter);
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let later = predicates.filter_map(move |predicate| match predicate {
+        WherePredicate::Type(it) if is_ident(&it.bounded_ty, parameter) => Some(&it.bounds),
+        _ => None,
+    });
+    declared.map(|it| &it.bounds).chain(later).flatten()
+}
+
 /// `tokens`, reported at `span` in rustc's errors.
 pub fn located_at(tokens: impl ToTokens, span: Span) -> TokenStream {
     let relocate = |mut token: TokenTree| {
@@ -71,15 +120,8 @@ pub fn located_at(tokens: impl ToTokens, span: Span) -> TokenStream {
 /// The type parameters that are bounded by `Space` or `Readable`.
 pub fn space_parameters(generics: &Generics) -> Vec<Ident> {
     let is_space = |bound: &TypeParamBound| names_trait(bound, &["Space", "Readable"]);
-    let in_where_clause = |ident: &Ident| {
-        generics.where_clause.iter().flat_map(|clause| &clause.predicates).any(|predicate| {
-            matches!(predicate, WherePredicate::Type(it) if is_ident(&it.bounded_ty, ident) && it.bounds.iter().any(is_space))
-        })
-    };
-    let spaces = generics
-        .type_params()
-        .filter(|it| it.bounds.iter().any(is_space) || in_where_clause(&it.ident));
-    spaces.map(|it| it.ident.clone()).collect()
+    let names = generics.type_params().map(|it| &it.ident);
+    names.filter(|name| bounds_of(generics, name).any(is_space)).cloned().collect()
 }
 
 /// The parameters for an `impl`, without defaults, each followed by a comma.

@@ -2,7 +2,10 @@
 
 use super::model::{Data, Field, Variant};
 use crate::report::Report;
-use crate::syntax::{arguments, located_at, mentions, parameters, space_parameters, substitute};
+use crate::syntax::{
+    arguments, bounds_of, is_marker, located_at, mentions, names_trait, parameters,
+    space_parameters, substitute,
+};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -19,10 +22,11 @@ pub fn check(input: &DeriveInput, data: &Data, report: &mut Report) -> Option<Id
         report.error(name, format!("`{name}` needs a parameter for its memory space; write `{name}<S: Space = Device>`, or derive `DeviceValue` if it is plain data"));
         return None;
     };
-    let inline =
-        input.generics.type_params().filter(|it| it.ident == *space).flat_map(|it| &it.bounds);
-    for bound in inline.filter(|bound| !crate::syntax::names_trait(bound, &["Space"])) {
+    for bound in bounds_of(&input.generics, space).filter(|it| !names_trait(it, &["Space"])) {
         report.error(bound, format!("the type must exist in every space; bound `{space}` by `Space` alone, and put other bounds on the impls"));
+    }
+    for field in data.fields().filter(|it| is_marker(&it.ty) && mentions(&it.ty, space)) {
+        report.error(&field.ty, "a marker cannot name the memory space; remove it, and derive `DeviceValue` instead if the type owns nothing");
     }
     for variant in &data.variants {
         let is_numbered = |field: &&Field| matches!(field.member, Member::Unnamed(_));
@@ -83,7 +87,7 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
         quote!(#(#cfgs)* #path { #(#patterns),* } => #path { #(#values),* },)
     });
 
-    quote! {
+    let items = quote! {
         // SAFETY: `same_space` holds for every field that has handles.
         unsafe impl<#parameters> #root::LivesIn<#space> for #name<#arguments> where #bounds {}
 
@@ -98,7 +102,7 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
             unsafe fn convert<__To: #root::Space>(
                 &self,
                 #converter: &mut impl #root::__private::Converter<__To>,
-            ) -> Self::In<__To> {
+            ) -> #name<#moved> {
                 // SAFETY: the caller answers for the duplicate of each field.
                 unsafe { match *self { #(#arms)* } }
             }
@@ -112,14 +116,13 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
 
         #root::__inline_argument!([#parameters] #name<#arguments>, [#bounds]);
 
-        const _: () = {
-            #[allow(dead_code)]
-            trait __SameSpace {
-                fn check<'__brand>();
-            }
-            impl<#parameters> __SameSpace for #name<#arguments> where #bounds {
-                fn check<'__brand>() { #same_space }
-            }
-        };
-    }
+        #[allow(dead_code)]
+        trait __SameSpace {
+            fn check<'__brand>();
+        }
+        impl<#parameters> __SameSpace for #name<#arguments> where #bounds {
+            fn check<'__brand>() { #same_space }
+        }
+    };
+    quote!(#[allow(deprecated)] const _: () = { #items };)
 }

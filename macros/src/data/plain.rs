@@ -1,10 +1,10 @@
 //! The impls of `#[derive(DeviceValue)]`.
 
 use super::model::{Data, Field};
-use crate::syntax::{arguments, is_ident, mentions, parameters, peel, predicates};
+use crate::syntax::{arguments, mentions, parameters, predicates, stored_parts};
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Path, Type};
+use syn::Path;
 
 pub fn emit(data: &Data, root: &Path) -> TokenStream {
     let (name, parameters, arguments) =
@@ -36,21 +36,12 @@ pub fn bounds(data: &Data, space: Option<&syn::Ident>, root: &Path) -> TokenStre
         bounds.extend(quote!(#parameter: ::core::marker::Send + ::core::marker::Sync + 'static,));
         for field in data.fields().filter(|field| mentions(&field.ty, parameter)) {
             let ty = &field.ty;
-            let first_name = match peel(ty) {
-                Type::Path(path) if path.qself.is_none() => {
-                    path.path.segments.first().map(|first| &first.ident)
-                }
-                Type::Path(_) => Some(parameter),
-                _ => None,
-            };
-            let is_marker = matches!(peel(ty), Type::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "PhantomData"));
-            let is_projection = first_name == Some(parameter) && !is_ident(ty, parameter);
-            bounds.extend(match () {
-                () if is_marker => quote!(),
-                () if field.pod => quote!(#ty: #root::__private::Pod + ::core::marker::Send + ::core::marker::Sync,),
-                () if is_projection => quote!(#ty: #root::DeviceValue,),
-                () => quote!(#parameter: #root::DeviceValue,),
-            });
+            if field.pod {
+                bounds.extend(quote!(#ty: #root::__private::Pod + ::core::marker::Send + ::core::marker::Sync,));
+            } else {
+                let parts = stored_parts(ty, parameter);
+                bounds.extend(quote!(#(#parts: #root::DeviceValue,)*));
+            }
         }
     }
     bounds

@@ -3,7 +3,7 @@
 
 use super::model::{Kernel, Parameter, Role};
 use crate::options::Options;
-use crate::syntax::{arguments, located_at, parameters, peel, predicates};
+use crate::syntax::{arguments, located_at, mentions, parameters, peel, predicates};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -172,6 +172,7 @@ fn pieces(
 
     // Only a named type can differ between its owner's side and the kernel's.
     let is_same = parameter.is_open(&kernel.generics)
+        || parameter.is_generic_data(&kernel.generics)
         || parameter.role == Role::EachValue
         || matches!(peel(ty), Type::Slice(_) | Type::TraitObject(_));
     let seen = if is_same {
@@ -216,8 +217,8 @@ fn pieces(
             let brand = Lifetime::new(&format!("'__brand{number}"), Span::call_site());
             let exclusive = quote_spanned!(span=> <#ty as #root::Object>::Exclusive<#brand>);
             // Behind a reference, a trait object has that reference's lifetime already.
-            let is_same =
-                is_same && (parameter.team_mut.is_none() || matches!(peel(ty), Type::Slice(_)));
+            let is_same = is_same
+                && (parameter.team_mut.is_none() || !matches!(peel(ty), Type::TraitObject(_)));
             brands.extend((!is_same).then_some(brand));
             let target = if is_same { quote_spanned!(span=> #ty) } else { exclusive };
             (
@@ -234,13 +235,23 @@ fn pieces(
     };
     let wire_parameter =
         target.map(|target| quote_spanned!(span=> #locate: #private::Locate<Target = #target>,));
-    // With a lifetime, a bound that is false is no error.
-    let assumed = (!is_same && matches!(parameter.role, Role::Shared | Role::EachShared))
-        .then(|| quote_spanned!(span=> for<'__any> #ty: #root::Object,));
+    // With a lifetime, a bound that is false is no error. On a generic type, it would hide
+    // the impl's associated types.
+    let is_generic = kernel.generics.type_params().any(|it| mentions(ty, &it.ident))
+        || kernel.generics.const_params().any(|it| mentions(ty, &it.ident));
+    let any = Lifetime::new("'__any", Span::call_site().located_at(span));
+    let assumed =
+        (!is_same && !is_generic && matches!(parameter.role, Role::Shared | Role::EachShared))
+            .then(|| quote_spanned!(span=> for<#any> #ty: #root::Object,));
+    // The launcher repeats the parameter's name, and with it any lint about that.
+    let is_lint_level =
+        |it: &&Attribute| it.path().is_ident("allow") || it.path().is_ident("expect");
+    let levels = parameter.attributes.iter().filter(is_lint_level);
+    let allowed = levels.filter_map(|it| it.meta.require_list().ok()).map(|it| &it.tokens);
     Pieces {
         assumed: assumed.unwrap_or_default(),
         body,
-        input: quote_spanned!(span=> #name: #input),
+        input: quote_spanned!(span=> #(#[allow(#allowed)])* #name: #input),
         argument,
         wire,
         wire_parameter: wire_parameter.unwrap_or_default(),

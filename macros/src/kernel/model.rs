@@ -2,13 +2,16 @@
 //! parameters, and no `impl Trait`.
 
 use crate::report::Report;
-use crate::syntax::{is_ident, mentions, peel, space_parameters, substitute};
+use crate::syntax::{
+    is_ident, mentions, names_trait, names_type, peel, space_parameters, stored_parts, substitute,
+};
 use proc_macro2::Span;
 use quote::{ToTokens, format_ident, quote};
+use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, FnArg, GenericParam, Generics, Ident, ItemFn, Lifetime, Pat, Path, ReturnType, Type,
-    WherePredicate, parse_quote,
+    AttrStyle, Attribute, FnArg, GenericArgument, GenericParam, Generics, Ident, ItemFn, Lifetime,
+    Pat, Path, PathArguments, ReturnType, Type, WherePredicate, parse_quote,
 };
 
 pub struct Kernel {
@@ -44,6 +47,8 @@ pub enum Role {
 impl Kernel {
     pub fn parse(mut function: ItemFn, root: &Path, report: &mut Report) -> Self {
         check_signature(&function, report);
+        // Those at the top of the body are written before the launcher too.
+        function.attrs.iter_mut().for_each(|it| it.style = AttrStyle::Outer);
         let mut generics = function.sig.generics.clone();
         let mut parameters = Vec::new();
         for input in std::mem::take(&mut function.sig.inputs) {
@@ -165,6 +170,12 @@ impl Parameter {
                 "a kernel borrows its arguments only while it runs; remove `'static`",
             );
         }
+        if let Type::TraitObject(it) = peel(ty) {
+            let is_auto = |it: &&_| names_trait(it, &["Send", "Sync", "Unpin"]);
+            if let Some(bound) = it.bounds.iter().find(is_auto) {
+                report.error(bound, "a device object has one trait; remove the others, or make them its supertraits");
+            }
+        }
         Self { attributes, pattern: *input.pat, role, ty: peel(ty).clone(), team_mut }
     }
 
@@ -179,6 +190,59 @@ impl Parameter {
         matches!(self.role, Role::Shared | Role::EachShared)
             && generics.type_params().any(|it| is_ident(&self.ty, &it.ident))
     }
+
+    /// Whether it is generic, and plain data by the bounds that the kernel gets. The
+    /// launcher then names the type as it is, so that rustc can infer the parameters.
+    pub fn is_generic_data(&self, generics: &Generics) -> bool {
+        generics.type_params().any(|it| mentions(&self.ty, &it.ident))
+            && !self.is_open(generics)
+            && is_plain(&self.ty, generics)
+    }
+}
+
+/// Whether `ty` is made of type parameters and primitives alone.
+fn is_plain(ty: &Type, generics: &Generics) -> bool {
+    #[rustfmt::skip]
+    const PRIMITIVES: &[&str] = &[
+        "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16",
+        "u32", "u64", "u128", "usize",
+    ];
+    match peel(ty) {
+        Type::Array(it) => is_plain(&it.elem, generics),
+        Type::Tuple(it) => it.elems.iter().all(|part| is_plain(part, generics)),
+        Type::Path(it) if names_type(ty, &["Option", "Result"]) => {
+            let is_plain =
+                |it: &_| matches!(it, GenericArgument::Type(ty) if is_plain(ty, generics));
+            let arguments = it.path.segments.last().map(|last| &last.arguments);
+            matches!(arguments, Some(PathArguments::AngleBracketed(it)) if it.args.iter().all(is_plain))
+        }
+        Type::Path(it) => {
+            let first = &it.path.segments[0].ident;
+            names_type(ty, PRIMITIVES) || generics.type_params().any(|it| it.ident == *first)
+        }
+        _ => false,
+    }
+}
+
+/// Whether `ty` gives `parameter` to a type that may have the derive or `#[memory_space]`,
+/// whose impls ask for `Send` and `Sync`.
+fn is_given_to_derived(ty: &Type, parameter: &Ident) -> bool {
+    const NOT_DERIVED: &[&str] =
+        &["Buffer", "DeviceArc", "DeviceBox", "DeviceVec", "Option", "Result", "View"];
+    struct Search<'a>(bool, &'a Ident);
+    impl Visit<'_> for Search<'_> {
+        fn visit_type(&mut self, ty: &Type) {
+            match ty {
+                Type::Path(it) if it.qself.is_none() && !names_type(ty, NOT_DERIVED) => {
+                    self.0 |= it.path.segments.iter().any(|it| mentions(&it.arguments, self.1));
+                }
+                _ => visit::visit_type(self, ty),
+            }
+        }
+    }
+    let mut search = Search(false, parameter);
+    search.visit_type(ty);
+    search.0
 }
 
 /// Turns `impl Trait` into parameters, and drops the kernel's own lifetimes.
@@ -219,8 +283,16 @@ fn add_bounds(generics: &mut Generics, parameters: &[Parameter], root: &Path) {
             parameters.iter().filter(|it| mentions(&it.ty, name) && !it.is_open(generics))
         {
             let ty = &parameter.ty;
-            if !mentions(ty, &Ident::new("dyn", Span::call_site())) {
-                bounds.push(parse_quote!(#name: #root::DeviceValue));
+            let shared = quote!(::core::marker::Send + ::core::marker::Sync);
+            let extra = is_given_to_derived(ty, name).then(|| quote!(+ #shared));
+            for part in stored_parts(ty, name) {
+                bounds.push(parse_quote!(#part: #root::DeviceValue #extra));
+            }
+            if mentions(ty, &Ident::new("PhantomData", Span::call_site())) {
+                bounds.push(parse_quote!(#name: #shared));
+            }
+            if parameter.is_generic_data(generics) {
+                bounds.push(parse_quote!(#ty: #root::DeviceValue));
             }
             if matches!(parameter.role, Role::Value | Role::EachValue) {
                 bounds.push(parse_quote!(#ty: ::core::marker::Copy));

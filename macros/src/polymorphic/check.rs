@@ -13,7 +13,8 @@ const OR_EXCLUDE: &str = "or leave it out of the trait object with `where Self: 
 
 pub fn usable_as_dyn(definition: &ItemTrait, report: &mut Report) {
     let refused = ["Sized", "Clone", "Copy", "Default", "Eq", "Ord", "Hash", "DeviceValue"];
-    for bound in supertraits(definition).filter(|bound| names_trait(bound, &refused)) {
+    let is_refused = |bound: &&TypeParamBound| names_trait(bound, &refused) || compares_self(bound);
+    for bound in supertraits(definition).filter(is_refused) {
         report.error(bound, "a trait object cannot have this supertrait; remove it, and bound generic code by it instead");
     }
     for item in &definition.items {
@@ -39,6 +40,12 @@ pub fn supertraits(definition: &ItemTrait) -> impl Iterator<Item = &TypeParamBou
 
 pub fn needs_sized(generics: &Generics) -> bool {
     bounds_on_self(generics).any(|bound| names_trait(bound, &["Sized", "Clone", "Copy", "Default"]))
+}
+
+/// Without an argument, these traits take `Self`.
+fn compares_self(bound: &TypeParamBound) -> bool {
+    names_trait(bound, &["PartialEq", "PartialOrd"])
+        && matches!(bound, TypeParamBound::Trait(it) if it.path.segments.iter().all(|it| it.arguments.is_none()))
 }
 
 /// An item that may be compiled out is left to rustc.

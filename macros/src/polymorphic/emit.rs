@@ -4,9 +4,25 @@ use super::check::{needs_sized, supertraits};
 use crate::syntax::{arguments, mentions, names_trait, parameters, substitute};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Ident, ItemTrait, Path, TraitItem, TypeParamBound};
+use syn::{Ident, ItemTrait, Path, TraitItem, TypeParamBound, parse_quote};
 
 pub fn impls(definition: &ItemTrait, root: &Path) -> TokenStream {
+    // `dyn Trait` cannot hold a `cfg`, so a conditional type needs impls with and without it.
+    let mut with = definition.clone();
+    let conditional = with.items.iter_mut().enumerate().find_map(|(at, item)| {
+        let TraitItem::Type(it) = item else { return None };
+        let cfg = it.attrs.extract_if(.., |it| it.path().is_ident("cfg")).next()?;
+        Some((at, cfg.meta.require_list().ok()?.tokens.clone()))
+    });
+    let Some((at, condition)) = conditional else { return unconditional_impls(definition, root) };
+    let mut without = with.clone();
+    without.items.remove(at);
+    with.attrs.push(parse_quote!(#[cfg(#condition)]));
+    without.attrs.push(parse_quote!(#[cfg(not(#condition))]));
+    [with, without].iter().map(|definition| impls(definition, root)).collect()
+}
+
+fn unconditional_impls(definition: &ItemTrait, root: &Path) -> TokenStream {
     let (name, generics) = (&definition.ident, &definition.generics);
     let own_name = Ident::new("Self", Span::call_site());
     let (mut parameters, mut arguments) = (parameters(generics), arguments(generics));
@@ -20,7 +36,7 @@ pub fn impls(definition: &ItemTrait, root: &Path) -> TokenStream {
         if let TraitItem::Type(it) = item
             && !needs_sized(&it.generics)
         {
-            let (associated, parameter) = (&it.ident, format_ident!("__{}", it.ident));
+            let (associated, parameter) = (&it.ident, format_ident!("__Its{}", it.ident));
             let own_bounds = it.bounds.iter().filter(|bound| !mentions(bound, &own_name));
             parameters.extend(quote!(#parameter: 'static #(+ #own_bounds)*,));
             arguments.extend(quote!(#associated = #parameter,));
@@ -69,7 +85,9 @@ pub fn impls(definition: &ItemTrait, root: &Path) -> TokenStream {
                 const DYNAMIC: ::core::primitive::bool = true;
                 type Moved<__To: #root::Space> = Self;
                 type Seen<'__brand> = Self;
-                type Exclusive<'__brand> = dyn #bound + '__brand;
+                // Behind a reference, the object has that reference's lifetime, or `'static`
+                // if the trait demands it. No type with handles implements such a trait.
+                type Exclusive<'__brand> = <&'__brand dyn #bound as ::core::ops::Deref>::Target;
                 type Unreadable = __DownloadItFirst;
 
                 #[inline(always)]

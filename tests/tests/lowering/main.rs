@@ -26,6 +26,7 @@ macro_rules! same_as_host {
 
 mod atomics;
 mod dispatch;
+mod generics;
 mod library;
 mod numbers;
 mod panics;
