@@ -236,3 +236,17 @@ fn a_short_minimum_or_maximum_is_compared_rightly() {
     let edges = [0, 1, 0x48, 0x71, 0x80, 0xfe, 0xff];
     same_as_host!(limit: [u8; 2] => [i32; 4], edges.iter().flat_map(|&a| edges.map(|b| [a, b])));
 }
+
+#[test]
+fn the_exact_functions_of_the_c_library_are_native() {
+    // SAFETY: these are the C library's signatures, and any float is a valid argument.
+    unsafe extern "C" {
+        safe fn sqrt(x: f64) -> f64;
+        safe fn floor(x: f64) -> f64;
+        safe fn fmaf(x: f32, y: f32, z: f32) -> f32;
+    }
+    fn exact(x: f64) -> [f64; 3] {
+        [sqrt(x), floor(x), fmaf(x as f32, 0.1, 1.0).into()]
+    }
+    same_as_host!(exact: f64 => [f64; 3], [0.0, 0.3, 2.5, 3e9]);
+}

@@ -150,6 +150,9 @@ fn maths(path: &str) -> Option<String> {
         let (_, name) = rest.split_once("::")?;
         return is_in(NATIVE, name).then(|| format!("polykern.{name}"));
     }
+    if is_in(NATIVE, path) {
+        return Some(format!("polykern.{path}"));
+    }
     is_in(LIBM, path).then(|| format!("__polykern_libm_{path}"))
 }
 
