@@ -65,6 +65,9 @@ fn code_that_needs_the_host_is_refused_with_its_call_chain() {
     assert_has(refusal("calls_c"), &["`getpid`, which is not written in Rust", "refused.rs:52"]);
     assert_has(refusal("assembles"), &["assembly", "refused.rs:57", "nop"]);
     assert_has(refusal("dispatches"), &["Talker as refused::Report>::loud", "_eprint"]);
+    assert_has(refusal("detects"), &["which features", "portable"]);
+    assert_has(refusal("initialises"), &["`LazyLock`", "`const`"]);
+    assert_has(refusal("collects"), &["thread-local", "SEEN"]);
     assert!(!errors.contains("kernel `fine`") && !errors.contains("process::exit"), "{errors}");
 }
 

@@ -123,6 +123,10 @@ impl Fault {
                 format!("it prints with `{path}`"),
                 "use `polykern::println!`, or write the values to a buffer and print them on the host",
             ),
+            Self::System if path.contains("std::sys::sync::once::") => (
+                "it initialises a `LazyLock`, `OnceLock` or `Once`, which needs the operating system".into(),
+                "make the value a `const`, or compute it on the host and pass it as an argument",
+            ),
             Self::System => (
                 format!("it calls `{path}`, which needs the operating system"),
                 "do I/O, locking and timing on the host; threads of a kernel share data through atomics",
@@ -131,6 +135,14 @@ impl Fault {
                 format!("it uses the thread-local `{path}`"),
                 "use a local variable, or pass the value as an argument; a `HashMap` needs a hasher \
                  other than `RandomState`",
+            ),
+            // The standard library and the `cpufeatures` crate keep what they detect in these.
+            Self::MutableStatic
+                if path.starts_with("std_detect::") || path.ends_with("cpuid::STORAGE") =>
+            (
+                "it asks which features the host's processor has".into(),
+                "use scalar code, or a portable build of the crate; many have one with \
+                 `default-features = false`",
             ),
             Self::MutableStatic => (
                 format!(

@@ -11,10 +11,11 @@ use std::collections::{HashMap, HashSet};
 /// The driver supplies these.
 const PROVIDED: [&str; 2] = ["malloc", "free"];
 
+/// A kernel with several faults is refused for the first of these.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 enum Fault {
-    System,
     ThreadLocal,
+    System,
     MutableStatic,
     CyclicStatic,
     Assembly,

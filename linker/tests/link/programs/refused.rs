@@ -80,6 +80,26 @@ fn dispatches(report: &dyn Report) {
 }
 
 #[kernel]
+fn detects(x: u32) {
+    #[cfg(target_arch = "x86_64")]
+    assert!(std::arch::is_x86_feature_detected!("f16c") || x > 0);
+    #[cfg(target_arch = "aarch64")]
+    assert!(std::arch::is_aarch64_feature_detected!("sve") || x > 0);
+}
+
+#[kernel]
+fn initialises(x: u32) {
+    static LIMIT: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| 4);
+    assert!(x < *LIMIT);
+}
+
+#[kernel]
+fn collects(x: u32) {
+    thread_local!(static SEEN: Cell<Vec<u32>> = Cell::default());
+    SEEN.set(vec![x]);
+}
+
+#[kernel]
 fn fine(x: u32) {
     assert!(x > 0);
 }
@@ -96,5 +116,8 @@ fn main() -> polykern::Result<()> {
     calls_c(queue, 1, 1)?;
     assembles(queue, 1, 1)?;
     dispatches(queue, 1, &talker)?;
+    detects(queue, 1, 1)?;
+    initialises(queue, 1, 1)?;
+    collects(queue, 1, 1)?;
     fine(queue, 1, 1)
 }
