@@ -61,6 +61,12 @@ Variables:
 
 /// Runs the command in `words`, which follow `cargo polykern`.
 pub fn run(words: &[OsString]) -> Result<ExitCode> {
+    if let [help, name] = words
+        && help == "help"
+        && SUBCOMMANDS.iter().any(|subcommand| name == subcommand.name)
+    {
+        return run(&[name.clone(), "--help".into()]);
+    }
     let name = words.first().map_or("--help".into(), |word| word.to_string_lossy());
     if let Some(subcommand) = SUBCOMMANDS.iter().find(|subcommand| subcommand.name == name) {
         let args = Args(words[1..].to_vec());

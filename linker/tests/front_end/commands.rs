@@ -74,3 +74,8 @@ fn bad_settings_name_their_cure() {
     project.tool("build").env("POLYKERN_ARCH", "sm_52").fails().with("set it to sm_70 or");
     project.tool("build --target a --target b").fails().with("one target at a time");
 }
+
+#[test]
+fn help_knows_the_tools_own_commands() {
+    Project::empty().tool("help ptx").passes().with("Usage: cargo polykern ptx");
+}
