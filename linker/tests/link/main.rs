@@ -6,9 +6,13 @@ use std::process::{Command, Output};
 use std::sync::OnceLock;
 use std::{env, fs};
 
-/// Runs `cargo polykern ptx` on a program. The project outlives the test, so
-/// that polykern is compiled once.
 fn ptx_of(program: &str) -> Output {
+    build("ptx", program, &[])
+}
+
+/// Runs a command of the tool on a program. The project outlives the test, so
+/// that polykern is compiled once.
+fn build(command: &str, program: &str, rest: &[&str]) -> Output {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("link");
     static WRITTEN: OnceLock<()> = OnceLock::new();
@@ -35,7 +39,11 @@ fn ptx_of(program: &str) -> Output {
             tool.env_remove(name);
         }
     }
-    tool.args(["ptx", "--offline", "--bin", program]).current_dir(project).output().unwrap()
+    tool.args([command, "--offline", "--bin", program])
+        .args(rest)
+        .current_dir(project)
+        .output()
+        .unwrap()
 }
 
 /// Fails unless `text` has the `parts`, in this order.
@@ -69,6 +77,16 @@ fn code_that_needs_the_host_is_refused_with_its_call_chain() {
     assert_has(refusal("initialises"), &["`LazyLock`", "`const`"]);
     assert_has(refusal("collects"), &["thread-local", "SEEN"]);
     assert!(!errors.contains("kernel `fine`") && !errors.contains("process::exit"), "{errors}");
+}
+
+#[test]
+fn flags_that_spoil_device_code_are_named() {
+    for (flag, cure) in
+        [("-Cinstrument-coverage", "for coverage"), ("-Cprefer-dynamic", "link Rust statically")]
+    {
+        let output = build("rustc", "tuned", &["--", flag]);
+        assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot run on a GPU", cure]);
+    }
 }
 
 #[test]

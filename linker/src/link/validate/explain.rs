@@ -119,6 +119,11 @@ impl Fault {
     /// The cause and the cure.
     fn words(self, path: &str) -> (String, &'static str) {
         match self {
+            Self::Counter => (
+                "it is instrumented for coverage or profile-guided optimisation".into(),
+                "measure on a CPU back end, in a build by plain cargo without the flags of \
+                 `cargo polykern init`",
+            ),
             Self::System if path.starts_with("std::io::stdio::") => (
                 format!("it prints with `{path}`"),
                 "use `polykern::println!`, or write the values to a buffer and print them on the host",
@@ -161,6 +166,10 @@ impl Fault {
             Self::HostInstruction => (
                 format!("it uses `{path}`, an instruction of the host's processor"),
                 "use scalar code, or turn on the crate's feature for portable maths",
+            ),
+            Self::Dynamic => (
+                format!("it calls `{path}`, whose code is not in the program"),
+                "link Rust statically: remove `-Cprefer-dynamic`, and make each `dylib` an `rlib`",
             ),
             Self::Foreign => (
                 format!("it calls `{path}`, which is not written in Rust"),

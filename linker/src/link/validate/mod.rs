@@ -14,6 +14,7 @@ const PROVIDED: [&str; 2] = ["malloc", "free"];
 /// A kernel with several faults is refused for the first of these.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 enum Fault {
+    Counter,
     ThreadLocal,
     System,
     MutableStatic,
@@ -21,6 +22,7 @@ enum Fault {
     Assembly,
     HostInstruction,
     Foreign,
+    Dynamic,
 }
 
 struct Refusal {
@@ -66,6 +68,7 @@ fn faults_in(function: Value, variables: &mut Verdicts) -> Vec<(Value, Fault)> {
             None if PROVIDED.contains(&name.as_str()) => return Vec::new(),
             None if name.starts_with(assembly::REFUSED) => Fault::Assembly,
             None if symbols::is_in_std(&symbols::path(&name)) => Fault::System,
+            None if symbols::path(&name) != name => Fault::Dynamic,
             None => Fault::Foreign,
         };
         return vec![(function, fault)];
@@ -80,6 +83,9 @@ fn faults_in(function: Value, variables: &mut Verdicts) -> Vec<(Value, Fault)> {
 fn variable_fault(variable: Value, verdicts: &mut Verdicts) -> Option<(Value, Fault)> {
     if variable.kind() != Kind::Variable || variable.name().starts_with("polykern_shared") {
         return None;
+    }
+    if variable.name().starts_with("__profc_") {
+        return Some((variable, Fault::Counter));
     }
     let Some(initializer) = variable.initializer() else {
         let fault =
