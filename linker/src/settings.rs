@@ -5,7 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const ARCH: &str = "POLYKERN_ARCH";
+pub const ARCH: &str = "POLYKERN_ARCH";
 const DUMP: &str = "POLYKERN_DUMP";
 const TIMINGS: &str = "POLYKERN_TIMINGS";
 

@@ -1,5 +1,6 @@
 //! The active Rust toolchain, and whether it can build device code.
 
+use crate::settings::{ARCH, OLDEST_ARCH, arch_number};
 use crate::{link, process};
 use anyhow::{Context, Result, ensure};
 use cargo_platform::Cfg;
@@ -49,6 +50,26 @@ impl Toolchain {
         }
         link::check_llvm(&self.sysroot)
     }
+}
+
+/// Refuses an architecture that the toolchain's LLVM would take for its oldest.
+pub fn check_arch(sysroot: &Path, arch: &str) -> Result<()> {
+    if arch == format!("sm_{OLDEST_ARCH}") {
+        return Ok(());
+    }
+    let mut rustc = Command::new(sysroot.join("bin/rustc"));
+    rustc.args(["--print=target-cpus", "--target=nvptx64-nvidia-cuda"]);
+    // Without the list, LLVM has the last word.
+    let Ok(list) = process::stdout(&mut rustc) else { return Ok(()) };
+    let is_supported = |name: &&str| arch_number(name) >= Some(OLDEST_ARCH);
+    let mut known: Vec<_> = list.split_whitespace().filter(is_supported).collect();
+    known.sort_by_key(|name| arch_number(name));
+    ensure!(
+        known.contains(&arch),
+        "{ARCH} is `{arch}`, which this toolchain does not know; set it to one of {}",
+        known.join(", ")
+    );
+    Ok(())
 }
 
 /// The folder in which a C compiler finds the toolchain's own `ld.lld`.

@@ -8,7 +8,7 @@ pub mod lto;
 pub use args::Args;
 
 use crate::settings::{self, Settings};
-use crate::toolchain::Toolchain;
+use crate::toolchain::{self, Toolchain};
 use anyhow::{Context, Result, bail};
 use config::Config;
 use flags::{Kind, Source};
@@ -112,7 +112,9 @@ impl<'a> Build<'a> {
     }
 
     fn configure(&self, cargo: &mut Command) -> Result<()> {
-        Settings::from_env()?.export(cargo);
+        let settings = Settings::from_env()?;
+        toolchain::check_arch(&self.toolchain.sysroot, &settings.arch)?;
+        settings.export(cargo);
         let tool = env::current_exe().context("cannot find this program's own path")?;
         cargo.env(settings::TOOL_STAMP, settings::stamp(&tool)?);
         let tool = tool.to_str().context("this program's path is not UTF-8; move it")?;

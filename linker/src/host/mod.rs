@@ -28,6 +28,7 @@ pub fn link(mut line: Line) -> Result<ExitCode> {
         Some(sysroot) => sysroot,
         None => Toolchain::new(env::var_os("RUSTC").map(PathBuf::from))?.sysroot,
     };
+    toolchain::check_arch(&sysroot, &settings.arch)?;
     let scratch = tempfile::Builder::new()
         .prefix("polykern")
         .tempdir_in(std::path::absolute(&output)?.parent().unwrap_or(Path::new(".")))

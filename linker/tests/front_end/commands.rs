@@ -72,6 +72,7 @@ fn an_unsupported_platform_or_llvm_builds_for_the_cpu() {
 fn bad_settings_name_their_cure() {
     let project = Project::new();
     project.tool("build").env("POLYKERN_ARCH", "sm_52").fails().with("set it to sm_70 or");
+    project.tool("build").env("POLYKERN_ARCH", "sm_71").fails().with("one of sm_70, sm_72");
     project.tool("build --target a --target b").fails().with("one target at a time");
 }
 

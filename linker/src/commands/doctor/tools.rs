@@ -13,8 +13,13 @@ pub fn check(build: &Build, report: &mut Report) {
     report.add("Rust", rust(build));
     report.add("LLVM", build.toolchain.check(&build.target));
     report.add("linker", linker(build));
-    let arch = Settings::from_env().map(|settings| settings.arch);
-    report.add("PTX", arch.map(|arch| format!("built for {arch} and later")));
+    report.add("PTX", ptx(build));
+}
+
+fn ptx(build: &Build) -> Result<String> {
+    let arch = Settings::from_env()?.arch;
+    toolchain::check_arch(&build.toolchain.sysroot, &arch)?;
+    Ok(format!("built for {arch} and later"))
 }
 
 fn rust(build: &Build) -> Result<String> {
