@@ -106,7 +106,7 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
     quote! {
         #(#outer)*
         #[track_caller]
-        #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations, clippy::trait_duplication_in_bounds)]
+        #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations, clippy::trait_duplication_in_bounds, clippy::used_underscore_binding)]
         #visibility #unsafety fn #name<#own_parameters>(
             #queue: &#root::Queue,
             #extent: #extent_type,

@@ -170,6 +170,13 @@ impl Parameter {
                 "a kernel borrows its arguments only while it runs; remove `'static`",
             );
         }
+        match (role, peel(ty)) {
+            (Role::Index, Type::Reference(it)) => {
+                report.error(it.and_token, "an index is passed by value; remove the `&`")
+            }
+            (Role::Index | Role::Team, _) => {}
+            _ => InnerReferences(report).visit_type(ty),
+        }
         if let Type::TraitObject(it) = peel(ty) {
             let is_auto = |it: &&_| names_trait(it, &["Send", "Sync", "Unpin"]);
             if let Some(bound) = it.bounds.iter().find(is_auto) {
@@ -243,6 +250,19 @@ fn is_given_to_derived(ty: &Type, parameter: &Ident) -> bool {
     let mut search = Search(false, parameter);
     search.visit_type(ty);
     search.0
+}
+
+/// Refuses references within a parameter's data. rustc would only miss their lifetimes.
+struct InnerReferences<'a>(&'a mut Report);
+
+impl Visit<'_> for InnerReferences<'_> {
+    fn visit_type(&mut self, ty: &Type) {
+        match ty {
+            Type::Reference(it) if it.lifetime.is_none() => self.0.error(ty, "a kernel's data cannot hold references; make this a parameter of its own, or use `&DeviceVec<dyn Trait>` for objects and a `#[memory_space]` type for buffers"),
+            Type::BareFn(_) | Type::ImplTrait(_) | Type::TraitObject(_) => {}
+            _ => visit::visit_type(self, ty),
+        }
+    }
 }
 
 /// Turns `impl Trait` into parameters, and drops the kernel's own lifetimes.
