@@ -176,6 +176,7 @@ impl Raw {
     }
 
     fn free_in_order(self, gpu: &'static Gpu, fence: Fence) -> Result<()> {
+        let _visit = gpu.visit()?;
         let last_user = fence.stamps().iter().rfind(|stamp| stamp.timeline.gpu() == Some(gpu));
         let line =
             last_user.map_or_else(|| Timeline::service(Some(gpu)), |s| Ok(s.timeline.clone()))?;

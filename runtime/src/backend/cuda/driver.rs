@@ -138,6 +138,9 @@ driver_functions! {
     fn cuCtxGetCurrent(context: *mut Handle);
     fn cuCtxGetDevice(device: *mut i32);
     fn cuCtxSetCurrent(context: Handle);
+    fn cuCtxPushCurrent_v2(context: Handle);
+    fn cuCtxPopCurrent_v2(context: *mut Handle);
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
     fn cuCtxSynchronize();
     fn cuCtxSetLimit(limit: u32, value: usize);
     fn cuModuleLoadDataEx(module: *mut Handle, ptx: *const c_char, count: u32, options: *const u32, values: *mut *mut c_void);

@@ -14,7 +14,7 @@ pub(crate) struct Event {
 impl Event {
     /// An event that completes with the work now on `stream`.
     pub(crate) fn record(gpu: &'static Gpu, stream: Handle) -> Result<Self> {
-        gpu.bind()?;
+        let _visit = gpu.visit()?;
         let mut handle = gpu.spare_events.lock().pop().unwrap_or(Handle::NULL);
         // SAFETY: the context is current, and the stream and event are its own.
         unsafe {
@@ -29,7 +29,7 @@ impl Event {
 
     /// Whether the work has ended. After a fatal error it has.
     pub(crate) fn is_complete(&self) -> bool {
-        let queried = self.gpu.bind().and_then(|()| {
+        let queried = self.gpu.visit().and_then(|_visit| {
             // SAFETY: events are never destroyed.
             let outcome = unsafe { driver::cuEventQuery(self.handle) };
             if outcome.code == driver::NOT_READY {
@@ -42,7 +42,7 @@ impl Event {
     }
 
     pub(crate) fn wait(&self) -> Result<()> {
-        self.gpu.bind()?;
+        let _visit = self.gpu.visit()?;
         // SAFETY: events are never destroyed.
         unsafe { driver::cuEventSynchronize(self.handle) }.check()
     }

@@ -130,6 +130,23 @@ impl Gpu {
         Ok(())
     }
 
+    /// As [`Self::bind`], until the result is dropped. It is for polls and releases,
+    /// which can come in the middle of another GPU's or another library's work.
+    #[inline]
+    pub(crate) fn visit(&self) -> Result<Visit> {
+        let (mut current, mut mode) = (Handle::NULL, RELAXED_CAPTURE);
+        // SAFETY: the context is never released, and the pointers are to locals.
+        unsafe {
+            driver::cuCtxGetCurrent(&mut current).check()?;
+            let pushed = current != self.context;
+            if pushed {
+                driver::cuCtxPushCurrent_v2(self.context).check()?;
+            }
+            let exchanged = driver::cuThreadExchangeStreamCaptureMode(&mut mode).code == 0;
+            Ok(Visit { pushed, capture_mode: exchanged.then_some(mode) })
+        }
+    }
+
     /// Waits for every stream.
     pub(crate) fn synchronize(&self) -> Result<()> {
         self.bind()?;
@@ -140,6 +157,32 @@ impl Gpu {
     /// The value of a `CUdevice_attribute`.
     pub(crate) fn attribute(&self, which: u32) -> Result<i32> {
         attribute(self.device, which)
+    }
+}
+
+/// In any other mode, a poll or a free can fail while some thread captures a graph,
+/// and spoil that capture.
+const RELAXED_CAPTURE: u32 = 2;
+
+/// Restores a thread's context and capture mode. It must be dropped on that thread.
+pub(crate) struct Visit {
+    pushed: bool,
+    capture_mode: Option<u32>,
+}
+
+impl Drop for Visit {
+    #[inline]
+    fn drop(&mut self) {
+        let mut popped = Handle::NULL;
+        // SAFETY: each call undoes one that `visit` made, through a valid pointer.
+        unsafe {
+            if let Some(mode) = &mut self.capture_mode {
+                let _ = driver::cuThreadExchangeStreamCaptureMode(mode);
+            }
+            if self.pushed {
+                let _ = driver::cuCtxPopCurrent_v2(&mut popped);
+            }
+        }
     }
 }
 

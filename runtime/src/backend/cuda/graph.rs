@@ -236,7 +236,7 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        if self.gpu.bind().is_ok() {
+        if let Ok(_visit) = self.gpu.visit() {
             // SAFETY: no replay is running, and nothing else has these handles.
             unsafe {
                 for instance in [self.handle, self.unwatched] {

@@ -123,7 +123,7 @@ pub(crate) fn free_and_total(gpu: &Gpu) -> Result<(usize, usize)> {
 /// # Safety
 /// `ptr` came from the matching function here, and nothing uses it any more.
 pub(crate) unsafe fn free(gpu: &Gpu, ptr: NonNull<u8>, pinned: bool) -> Result<()> {
-    gpu.bind()?;
+    let _visit = gpu.visit()?;
     // SAFETY: by this function's contract.
     unsafe {
         if pinned {

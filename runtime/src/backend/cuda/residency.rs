@@ -50,7 +50,7 @@ pub(crate) unsafe fn register(
 /// # Safety
 /// `start` was registered, and no GPU uses the range any more.
 pub(crate) unsafe fn unregister(gpu: &Gpu, start: NonNull<u8>) -> Result<()> {
-    gpu.bind()?;
+    let _visit = gpu.visit()?;
     // SAFETY: by this function's contract.
     unsafe { driver::cuMemHostUnregister(start.as_ptr()) }.check()
 }

@@ -51,7 +51,7 @@ impl Times {
 
     pub(crate) fn fetch(&self, slots: Range<u32>) -> Result<Vec<Slot>> {
         assert!(slots.end <= self.len);
-        self.gpu.bind()?;
+        let _visit = self.gpu.visit()?;
         let mut times = vec![Slot::default(); slots.len()];
         let from = std::ptr::with_exposed_provenance(self.clock(slots.start).start);
         // SAFETY: both ends have that many slots, and the copy ends before this returns.

@@ -5,8 +5,8 @@
 
 use super::abi::{self, Description, Device, ElementType};
 use super::{Element, Tensor};
-use crate::backend::cuda::Event;
 use crate::backend::cuda::driver::{self, Handle};
+use crate::backend::cuda::{Event, Visit};
 use crate::interop::foreign::end_of_stream;
 use crate::order::{Access, Op, Timeline, Uses};
 use crate::resource::{Owner, Resource};
@@ -79,6 +79,9 @@ struct Export {
     /// The extents, then the strides.
     _axes: Vec<i64>,
     consumer: Option<Consumer>,
+    /// Lasts from the deleter's call until the owner has been dropped, because a
+    /// consumer may take its current device from the thread's context.
+    visit: Option<Visit>,
 }
 
 /// Where the elements may still be in use when the deleter is called.
@@ -116,7 +119,8 @@ impl Export {
         };
         let data =
             if shape.extents().contains(&0) { std::ptr::null_mut() } else { description.data };
-        Ok((Description { data, ..description }, Self { owner, _axes: axes, consumer: None }))
+        let export = Self { owner, _axes: axes, consumer: None, visit: None };
+        Ok((Description { data, ..description }, export))
     }
 
     fn in_use_on(mut self, consumer: Consumer) -> Self {
@@ -128,6 +132,7 @@ impl Export {
 impl Drop for Export {
     fn drop(&mut self) {
         let (Some(consumer), Some(gpu)) = (&self.consumer, self.owner.place.gpu) else { return };
+        self.visit = gpu.visit().ok();
         if let Consumer::Stream(stream, timeline) = consumer
             && let Ok(event) = Event::record(gpu, *stream)
             && let Ok(end) = end_of_stream(timeline, |own| {
