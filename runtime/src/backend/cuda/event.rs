@@ -12,17 +12,20 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    /// An event that completes with the work now on `stream`.
+    /// An event that completes with the work now on `stream`. After an error that
+    /// work has ended, so that its memory can be used again.
     pub(crate) fn record(gpu: &'static Gpu, stream: Handle) -> Result<Self> {
         let _visit = gpu.visit()?;
         let mut handle = gpu.spare_events.lock().pop().unwrap_or(Handle::NULL);
-        // SAFETY: the context is current, and the stream and event are its own.
+        // SAFETY: the context is current, and the stream is its own.
+        let wait = |_: &_| _ = unsafe { driver::cuStreamSynchronize(stream) };
+        // SAFETY: as above, and so is the event.
         unsafe {
             if handle == Handle::NULL {
-                driver::cuEventCreate(&mut handle, DISABLE_TIMING).check()?;
+                driver::cuEventCreate(&mut handle, DISABLE_TIMING).check().inspect_err(wait)?;
             }
             let event = Self { handle, gpu };
-            driver::cuEventRecord(handle, stream).check()?;
+            driver::cuEventRecord(handle, stream).check().inspect_err(wait)?;
             Ok(event)
         }
     }
