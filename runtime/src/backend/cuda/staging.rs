@@ -48,7 +48,10 @@ impl Chunk {
         }
         drop(spare);
         if let Some((address, fence)) = found {
-            fence.wait()?;
+            // A wait also returns the errors of the chunk's last queue.
+            if ready.is_none() {
+                fence.wait()?;
+            }
             return Ok(chunk(address));
         }
         gpu.bind()?;
