@@ -179,5 +179,6 @@ driver_functions! {
     fn cuMemAllocFromPoolAsync(ptr: *mut *mut u8, bytes: usize, pool: Handle, stream: Handle);
     fn cuMemFreeAsync(ptr: *mut u8, stream: Handle);
     fn cuMemcpyAsync(to: *mut u8, from: *const u8, bytes: usize, stream: Handle);
+    fn cuMemcpyPeerAsync(to: *mut u8, to_context: Handle, from: *const u8, from_context: Handle, bytes: usize, stream: Handle);
     fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize, stream: Handle);
 }

@@ -8,6 +8,7 @@ use super::printer::Printer;
 use super::stream::Lanes;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Result};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 pub(crate) struct Gpu {
@@ -29,6 +30,7 @@ pub(crate) struct Gpu {
 /// The GPUs opened so far. They are never closed, because buffers may be dropped
 /// after `main` has returned.
 static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+static SEVERAL_OPEN: AtomicBool = AtomicBool::new(false);
 
 /// How many GPUs the driver sees. An error says why it cannot be asked.
 pub(crate) fn count() -> Result<usize> {
@@ -63,12 +65,18 @@ impl Gpu {
             Self::start(ordinal).map_err(|e| e.context(format!("cannot use cuda:{ordinal}")))?;
         let gpu = Box::leak(Box::new(gpu));
         open.push(gpu);
+        SEVERAL_OPEN.store(open.len() > 1, Ordering::Release);
         crate::order::reactor::stop_at_exit();
         Ok(gpu)
     }
 
     pub(crate) fn opened() -> Vec<&'static Self> {
         OPEN.lock().clone()
+    }
+
+    #[inline]
+    pub(super) fn several_are_open() -> bool {
+        SEVERAL_OPEN.load(Ordering::Acquire)
     }
 
     fn start(ordinal: usize) -> Result<Self> {

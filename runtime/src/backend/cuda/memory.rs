@@ -13,7 +13,10 @@ pub(crate) const CONCURRENT_MANAGED_ACCESS: u32 = 89;
 const POOL_INTERNAL_DEPENDENCIES: u32 = 3;
 const POOL_RELEASE_THRESHOLD: u32 = 4;
 pub(super) const PORTABLE_AND_MAPPED: u32 = 3;
+const POINTER_MEMORY_TYPE: u32 = 2;
 const POINTER_IS_MANAGED: u32 = 8;
+const POINTER_ORDINAL: u32 = 9;
+const DEVICE_MEMORY: u32 = 2;
 const ATTACH_GLOBAL: u32 = 1;
 
 /// A GPU's stream-ordered pool.
@@ -101,12 +104,51 @@ pub(crate) fn allocate_managed(gpu: &Gpu, bytes: usize) -> Result<NonNull<u8>> {
 
 /// Whether `ptr` is in managed memory.
 pub(crate) fn is_managed(gpu: &Gpu, ptr: NonNull<u8>) -> bool {
+    gpu.bind().is_ok() && attribute(ptr.as_ptr(), POINTER_IS_MANAGED).is_some_and(|it| it != 0)
+}
+
+/// One of the attributes above, if the driver knows `ptr`. A context is current.
+fn attribute(ptr: *const u8, which: u32) -> Option<u32> {
     let mut answer = 0u32;
-    let to = (&raw mut answer).cast();
-    // SAFETY: a context is current, and the attribute has at most four bytes.
-    let ask =
-        |()| unsafe { driver::cuPointerGetAttribute(to, POINTER_IS_MANAGED, ptr.as_ptr()) }.check();
-    gpu.bind().and_then(ask).is_ok() && answer != 0
+    // SAFETY: each of those attributes has at most four bytes.
+    let asked = unsafe { driver::cuPointerGetAttribute((&raw mut answer).cast(), which, ptr) };
+    (asked.code == 0).then_some(answer)
+}
+
+/// The GPU whose device or managed memory `ptr` is in. A context is current.
+fn home(ptr: *const u8) -> Option<&'static Gpu> {
+    attribute(ptr, POINTER_MEMORY_TYPE).filter(|&kind| kind == DEVICE_MEMORY)?;
+    let ordinal = attribute(ptr, POINTER_ORDINAL)? as usize;
+    Gpu::opened().into_iter().find(|gpu| gpu.ordinal == ordinal)
+}
+
+/// Enqueues a copy. A pool's memory is mapped on its own GPU alone, so a copy from
+/// one device to another must name both contexts.
+///
+/// # Safety
+/// The stream is on `gpu`, whose context is current, and both ranges are valid at
+/// this point of it.
+#[inline]
+pub(super) unsafe fn copy(
+    gpu: &Gpu,
+    to: *mut u8,
+    from: *const u8,
+    bytes: usize,
+    stream: Handle,
+) -> Result<()> {
+    // SAFETY: by this function's contract, and each context is that of its range.
+    unsafe {
+        if Gpu::several_are_open()
+            && let Some(target) = home(to)
+            && let Some(source) = home(from)
+            && (target != gpu || source != gpu)
+        {
+            driver::cuMemcpyPeerAsync(to, target.context, from, source.context, bytes, stream)
+        } else {
+            driver::cuMemcpyAsync(to, from, bytes, stream)
+        }
+    }
+    .check()
 }
 
 /// The bytes that the driver has left on `gpu`, and its total.

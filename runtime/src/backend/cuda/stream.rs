@@ -3,7 +3,7 @@
 use super::driver::{self, Handle};
 use super::mailbox::MAX_STREAMS;
 use super::staging::Chunk;
-use super::{Event, Gpu, Stopwatch, builtin};
+use super::{Event, Gpu, Stopwatch, builtin, memory};
 use crate::device::failure::{Clock, Header, INLINE_WATCHES, Watch};
 use crate::launch::{CopyBytes, Launch, MAX_PARAMS};
 use crate::order::{Op, Status};
@@ -143,9 +143,7 @@ impl Stream {
             match op {
                 Op::Launch(launch) => return self.launch(&launch, context),
                 Op::Replay(call) => return call(self, context),
-                Op::Copy { to, from, bytes } => {
-                    driver::cuMemcpyAsync(to, from, bytes, stream).check()?
-                }
+                Op::Copy { to, from, bytes } => memory::copy(self.gpu, to, from, bytes, stream)?,
                 Op::CopyPinned { to, from, bytes } => {
                     return self.launch(&CopyBytes::new(to, from, bytes).launch(), context);
                 }
