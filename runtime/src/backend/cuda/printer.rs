@@ -62,7 +62,9 @@ impl Printer {
 
     #[cold]
     fn take_lines(&self) {
-        let _taking = self.taking.lock();
+        // First, because a thread that holds standard output may come here too.
+        let output = std::io::stdout().lock();
+        let taking = self.taking.lock();
         self.busy.store(true, Ordering::SeqCst);
         let (mut text, mut taken) = (String::new(), 0);
         // The bound ends the loop although kernels may go on printing.
@@ -84,14 +86,16 @@ impl Printer {
             self.taken().fetch_add(footprint(len) as u64, Ordering::Release);
         }
         print!("{text}");
-        if self.lost().swap(0, Ordering::AcqRel) != 0 {
+        let lost = self.lost().swap(0, Ordering::AcqRel) != 0;
+        self.busy.store(false, Ordering::Release);
+        drop((taking, output));
+        if lost {
             eprintln!(
                 "polykern: kernels printed more than {} bytes between two waits, and lines were \
                  lost; print less, wait more often or raise {VARIABLE}",
                 self.capacity
             );
         }
-        self.busy.store(false, Ordering::Release);
     }
 
     /// The length word of the next line, and the line's start.
