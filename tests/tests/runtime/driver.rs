@@ -1,0 +1,162 @@
+//! How the driver is called with two GPUs and after its errors, under a stand-in for it.
+
+use polykern::alloc::{Allocator, Direct};
+use polykern::prelude::*;
+use polykern::{ErrorKind, Result};
+use polykern_tests::{delay, gpu, sanitizing, skip};
+use std::process::Command;
+use std::{env, fs, thread};
+
+const CHILD: &str = "DRIVER_TEST_CHILD";
+
+/// A command that runs the calling test again, where [`CHILD`] is set.
+fn again() -> Command {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]).env(CHILD, "1");
+    command
+}
+
+/// Runs `test` on the two GPUs of `driver.c`, in a process of its own.
+fn with_stand_in(fault: &str, test: impl FnOnce(&Queue, &Queue) -> Result<()>) {
+    if env::var_os(CHILD).is_some() {
+        return match Queue::cuda(0) {
+            Err(error) if error.to_string().contains("no device code") => {
+                skip("it needs device code")
+            }
+            first => test(&first.unwrap(), &Queue::cuda(1).unwrap()).unwrap(),
+        };
+    } else if sanitizing() {
+        return skip("a sanitizer needs the real driver");
+    }
+    let name = thread::current().name().unwrap().replace(':', "-");
+    let folder = env::temp_dir().join(format!("polykern-{}-{name}", std::process::id()));
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("driver.c"), include_str!("driver.c")).unwrap();
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-pthread", "driver.c", "-o", "libcuda.so"]).current_dir(&folder);
+    let mut child = again();
+    for (name, _) in env::vars_os().filter(|it| it.0.to_string_lossy().starts_with("POLYKERN_")) {
+        child.env_remove(name);
+    }
+    child.env("LD_LIBRARY_PATH", &folder).env("STAND_IN", fault);
+    let passed = cc.status().map(|built| {
+        built.success() && child.stdout(std::process::Stdio::null()).status().unwrap().success()
+    });
+    fs::remove_dir_all(folder).unwrap();
+    passed.map_or_else(|_| skip("it needs a C compiler"), |passed| assert!(passed));
+}
+
+#[test]
+fn a_launch_keeps_its_context_when_it_reuses_another_gpu_s_staging_memory() {
+    with_stand_in("", |first, second| {
+        for queue in [second, first] {
+            let mut small = queue.zeros::<u32>("small", 1)?;
+            // More writes than there are chunks to stage them in.
+            for value in 0..1500 {
+                queue.upload_into(&mut small, &[value])?;
+                delay(queue, 1, 1)?;
+            }
+        }
+        first.synchronize()
+    });
+}
+
+#[test]
+fn polling_and_freeing_leave_another_library_s_capture_alone() {
+    with_stand_in("", |queue, _| {
+        let values = vec![7u8; 1 << 20];
+        let pinned = queue.with_allocator(Direct).zeros_in::<u8, Pinned>("pinned", values.len())?;
+        assert_eq!(queue.download(&queue.upload("values", &values)?)?, values);
+        drop(pinned);
+        Direct.trim();
+        queue.synchronize()
+    });
+}
+
+#[test]
+fn a_lost_gpu_does_not_fail_the_uploads_of_another() {
+    with_stand_in("lost", |healthy, lost| {
+        let values = vec![7u8; 1 << 20];
+        let _sent = lost.upload("lost", &values)?;
+        assert_eq!(healthy.download(&healthy.upload("kept", &values)?)?, values);
+        assert_eq!(lost.synchronize().unwrap_err().kind(), ErrorKind::Driver);
+        Ok(())
+    });
+}
+
+#[test]
+fn work_that_no_event_can_mark_has_ended() {
+    with_stand_in("no events", |queue, _| {
+        let error = queue.upload("values", &vec![7u8; 1 << 20]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+        Ok(())
+    });
+}
+
+fn copy_between(first: &Queue, second: &Queue) -> Result<()> {
+    let values: Vec<u32> = (0..5000).collect();
+    for queue in [first, second] {
+        for (target, source) in [(first, second), (second, first), (second, second)] {
+            let from = source.upload("from", &values)?;
+            let mut to = target.zeros::<u32>("to", values.len())?;
+            queue.copy(&mut to.slice_mut(1..)?, &from.slice(1..)?)?;
+            assert_eq!(queue.download(&to)?, values);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn copies_between_pools_name_both_gpus() {
+    with_stand_in("", copy_between);
+}
+
+#[test]
+fn data_is_copied_between_two_gpus() -> Result<()> {
+    let Some(first) = gpu() else { return Ok(()) };
+    let Some(other) = Backend::gpus().into_iter().find(|&it| it != first.backend()) else {
+        skip("it needs two GPUs");
+        return Ok(());
+    };
+    copy_between(&first, &Queue::with_kind(other, QueueKind::Asynchronous)?)
+}
+
+#[cfg(feature = "interop")]
+#[test]
+fn a_tensor_s_deleter_leaves_its_caller_s_context_current() {
+    use polykern::interop::cudarc::cudarc::driver::result::ctx::get_current;
+    use polykern::interop::dlpack::Tensor;
+
+    with_stand_in("", |first, second| {
+        let tensor = Tensor::export(second, View::new(second.zeros::<u32>("sent", 99)?, [99])?)?;
+        delay(first, 1, 1)?;
+        let before = get_current().unwrap();
+        drop(tensor);
+        assert_eq!(get_current().unwrap(), before);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_thread_that_holds_standard_output_can_wait_beside_another() -> Result<()> {
+    let Some(queue) = gpu() else { return Ok(()) };
+    if env::var_os(CHILD).is_none() {
+        let output = again().output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && printed.contains("item 0 speaks"), "{output:?}");
+        return Ok(());
+    }
+    let other = queue.sibling()?;
+    let held = std::io::stdout().lock();
+    let waiter = thread::spawn(move || speak(&other, 1).and_then(|()| other.synchronize()));
+    // Time for the other thread to reach the lock. Either order must work.
+    thread::sleep(std::time::Duration::from_millis(300));
+    queue.synchronize()?;
+    drop(held);
+    waiter.join().unwrap()
+}
+
+#[kernel]
+fn speak(#[index] i: usize) {
+    polykern::println!("item {i} speaks");
+}
