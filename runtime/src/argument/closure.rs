@@ -215,13 +215,16 @@ macro_rules! __value_argument {
         unsafe impl<$($generics)*> $crate::argument::Argument for $ty
         where
             // With a lifetime, a bound that is false is no error.
-            for<'__any> Self: ::core::marker::Copy,
+            for<'__any> Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync,
             $($bounds)*
         {
             type Wire = $crate::__private::Value<Self>;
 
             #[inline(always)]
-            fn wire(self, context: &mut $crate::__private::Context<'_>) -> $crate::Result<Self::Wire> {
+            fn wire(
+                self,
+                context: &mut $crate::__private::Context<'_>,
+            ) -> $crate::Result<$crate::__private::Value<Self>> {
                 $crate::argument::Argument::wire($crate::argument::value(self), context)
             }
         }

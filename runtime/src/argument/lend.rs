@@ -108,10 +108,14 @@ macro_rules! __inline_argument {
         // SAFETY: `lend_inline` records every handle in the value.
         unsafe impl<$($generics)*> $crate::argument::Lend for $ty where $($bounds)* {
             type Target = $crate::__private::Stored<Self>;
-            type Wire = $crate::__private::Inline<Self::Target>;
+            type Wire = $crate::__private::Inline<$crate::__private::Stored<Self>>;
 
+            // `Self::Wire` could be a variant of the user's enum.
             #[inline]
-            fn lend(&self, uses: &mut $crate::__private::Uses) -> $crate::Result<Self::Wire> {
+            fn lend(
+                &self,
+                uses: &mut $crate::__private::Uses,
+            ) -> $crate::Result<<Self as $crate::argument::Lend>::Wire> {
                 $crate::argument::lend_inline(self, uses)
             }
         }

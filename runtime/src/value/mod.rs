@@ -19,8 +19,8 @@ use std::ptr::NonNull;
 /// results and ranges of such types; [`AsPod`] admits other crates' types.
 ///
 /// # Safety
-/// Only the derive may implement this. The type holds no pointer, is `Send` and
-/// `Sync`, and may be duplicated bit for bit by a deep copy.
+/// Only the derive may implement this. The type holds no pointer, and may be
+/// duplicated bit for bit by a deep copy.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be device data",
     label = "not plain data",
@@ -37,6 +37,8 @@ pub unsafe trait DeviceValue:
     + LivesIn<Pinned>
     + LivesIn<Managed>
     + LivesIn<Device>
+    + Send
+    + Sync
     + 'static
 {
 }
@@ -188,8 +190,14 @@ pub(crate) unsafe fn same_type<A, B>(value: A) -> B {
 #[macro_export]
 macro_rules! __plain_data {
     ([$($generics:tt)*] $ty:ty, [$($bounds:tt)*], $atomic:expr $(; uninit = $uninit:literal)? $(, |$this:ident, $to:ident| $list:expr)?) => {
+        // With the first bound, a host pointer is reported only at its field.
         // SAFETY: the invoker has checked that every field is plain data.
-        unsafe impl<$($generics)*> $crate::DeviceValue for $ty where $($bounds)* {}
+        unsafe impl<$($generics)*> $crate::DeviceValue for $ty
+        where
+            for<'__any> Self: ::core::marker::Send + ::core::marker::Sync,
+            $($bounds)*
+        {
+        }
         // SAFETY: plain data owns nothing in any space.
         unsafe impl<$($generics)* __Space> $crate::LivesIn<__Space> for $ty where $($bounds)* {}
         // SAFETY: plain data has no handles, so a copy of its bits converts it.

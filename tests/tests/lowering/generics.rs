@@ -172,3 +172,28 @@ mod accepted {
         *out = G::DIMENSIONS;
     }
 }
+
+/// `DeviceValue` is the only bound that a generic caller needs.
+fn doubled<T: DeviceValue + Copy>(queue: &Queue, value: T) -> polykern::Result<Vec<Pair<T, 1>>> {
+    queue.download(&queue.filled("pair", 1, Pair([value], value))?)
+}
+
+/// Its variants have the names of the expansion's associated types.
+#[derive(DeviceValue, Clone, Copy, Debug, PartialEq)]
+enum Part {
+    Wire,
+    Target,
+    In,
+    Local,
+}
+
+#[test]
+fn plain_data_needs_one_bound_and_may_have_any_variants() {
+    on_every_queue(|queue| {
+        for part in [Part::Wire, Part::Target, Part::In, Part::Local] {
+            let Pair([first], second) = doubled(queue, part)?[0];
+            assert_eq!([first, second], [part; 2]);
+        }
+        Ok(())
+    });
+}
