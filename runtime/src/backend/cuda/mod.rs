@@ -18,6 +18,8 @@ mod stream;
 
 pub(crate) use batch::Batch;
 pub(crate) use event::Event;
-pub(crate) use gpu::{COMPUTE_MAJOR, Gpu, Visit, count};
+#[cfg(feature = "dlpack")]
+pub(crate) use gpu::Visit;
+pub(crate) use gpu::{COMPUTE_MAJOR, Gpu, count};
 pub(crate) use stopwatch::{Stopwatch, Times};
 pub(crate) use stream::{Context, Stream};
