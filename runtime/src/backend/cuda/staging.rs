@@ -16,13 +16,14 @@ pub(crate) const MAX_CHUNK: usize = 16 << 20;
 const MIN_CHUNK: usize = 1 << 10;
 /// Small chunks are cut from allocations of this size.
 const SLAB: usize = 1 << 20;
-/// Beyond this much, an upload waits for an earlier one's memory.
+/// Beyond this much in chunks of one size, an upload waits for an earlier one's memory.
 const BUDGET: usize = 1 << 30;
 
 /// Spare chunks by the logarithm of their size, oldest first.
 static SPARE: Mutex<[VecDeque<(usize, Fence)>; usize::BITS as usize]> =
     Mutex::new([const { VecDeque::new() }; usize::BITS as usize]);
-static TOTAL: AtomicUsize = AtomicUsize::new(0);
+static TOTALS: [AtomicUsize; usize::BITS as usize] =
+    [const { AtomicUsize::new(0) }; usize::BITS as usize];
 
 /// Pinned memory that nothing else uses. It returns to the pool when dropped.
 pub(crate) struct Chunk {
@@ -40,7 +41,7 @@ impl Chunk {
         let mut spare = SPARE.lock();
         let list = &mut spare[class];
         let ready = list.iter().take(4).position(|(_, fence)| fence.poll());
-        let over_budget = size == MAX_CHUNK && TOTAL.load(Ordering::Relaxed) >= BUDGET;
+        let over_budget = TOTALS[class].load(Ordering::Relaxed) >= BUDGET;
         let found = ready.or(over_budget.then_some(0)).and_then(|position| list.remove(position));
         if found.is_none() && !list.is_empty() {
             // Chunks behind a slow queue must not hide those of other queues.
@@ -57,7 +58,7 @@ impl Chunk {
         gpu.bind()?;
         let slab = size.max(SLAB);
         let start = permanent::pinned(slab)?.as_ptr().expose_provenance();
-        TOTAL.fetch_add(slab, Ordering::Relaxed);
+        TOTALS[class].fetch_add(slab, Ordering::Relaxed);
         let mut spare = SPARE.lock();
         for address in (start + size..start + slab).step_by(size) {
             spare[class].push_front((address, Fence::default()));
