@@ -6,6 +6,7 @@
 use super::Fence;
 use crate::sync::Mutex;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Once, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
@@ -18,8 +19,9 @@ struct Task {
 }
 
 static INBOX: Mutex<Vec<Task>> = Mutex::new(Vec::new());
-/// Held during a sweep; true once the process is ending.
-static STOPPED: Mutex<bool> = Mutex::new(false);
+/// Set once the process is ending.
+static STOPPED: AtomicBool = AtomicBool::new(false);
+static SWEEPING: AtomicBool = AtomicBool::new(false);
 static THREAD: OnceLock<Option<Thread>> = OnceLock::new();
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(2);
@@ -27,6 +29,9 @@ const LONGEST_PAUSE: Duration = Duration::from_micros(500);
 /// The shortest sleep takes over 50 µs, which is longer than many kernels. So for
 /// this long after a change, the reactor stays awake for awaited tasks.
 const ALERT: Duration = Duration::from_micros(500);
+/// How long an ending process waits for a sweep. One never ends in a forked child, or
+/// if a deleter waits for an interpreter that has shut down.
+const LAST_SWEEP: Duration = Duration::from_secs(3);
 
 /// Calls `then` once `fence` has passed: now, or on the reactor's thread.
 pub(crate) fn when_passed(fence: Fence, then: impl FnOnce() + Send + 'static) {
@@ -67,8 +72,9 @@ fn add(task: Task) {
 fn run() {
     let (mut tasks, mut last_change) = (Vec::<Task>::new(), Instant::now());
     loop {
-        let stopped = STOPPED.lock();
-        if *stopped {
+        SWEEPING.store(true, SeqCst);
+        if STOPPED.load(SeqCst) {
+            SWEEPING.store(false, SeqCst);
             return std::mem::forget(tasks);
         }
         let before = tasks.len();
@@ -79,7 +85,7 @@ fn run() {
             catch_unwind(AssertUnwindSafe(then)).unwrap_or_else(crate::sync::discard);
             changed = true;
         }
-        drop(stopped);
+        SWEEPING.store(false, SeqCst);
         let now = Instant::now();
         if changed {
             last_change = now;
@@ -108,7 +114,14 @@ pub(crate) fn stop_at_exit() {
     extern "C" fn stop() {
         let is_reactor = |thread: &Thread| thread.id() == thread::current().id();
         if !THREAD.get().and_then(Option::as_ref).is_some_and(is_reactor) {
-            *STOPPED.lock() = true;
+            STOPPED.store(true, SeqCst);
+            let deadline = Instant::now() + LAST_SWEEP;
+            while SWEEPING.load(SeqCst) {
+                if Instant::now() > deadline {
+                    return;
+                }
+                thread::sleep(LONGEST_PAUSE);
+            }
             crate::alloc::at_exit();
         }
     }

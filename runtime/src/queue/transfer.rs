@@ -192,9 +192,16 @@ impl Queue {
             } else if to.is_host() {
                 return self.read(to.ptr, from);
             }
-            // Any stream can copy between the places that the driver knows.
+            // Any stream can copy between two devices, but only a device's own can copy
+            // between its pool and pinned memory.
             let own = self.timeline();
             let line = match (target.gpu, source.gpu) {
+                (Some(_), Some(_)) if target.kind == SpaceKind::Pinned => {
+                    self.timeline_for(source)?
+                }
+                (Some(_), Some(_)) if source.kind == SpaceKind::Pinned => {
+                    self.timeline_for(target)?
+                }
                 (Some(_), Some(_)) if own.gpu().is_some() => Cow::Borrowed(own),
                 _ if target.on_host() && source.on_host() && own.gpu().is_none() => {
                     Cow::Borrowed(own)

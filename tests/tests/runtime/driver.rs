@@ -4,7 +4,10 @@ use polykern::alloc::{Allocator, Direct};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
 use polykern_tests::{delay, gpu, sanitizing, skip};
+use std::pin::pin;
 use std::process::Command;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Wake, Waker};
 use std::{env, fs, thread};
 
 const CHILD: &str = "DRIVER_TEST_CHILD";
@@ -93,6 +96,34 @@ fn work_that_no_event_can_mark_has_ended() {
     });
 }
 
+#[test]
+fn a_process_ends_although_a_waker_never_returns() {
+    struct Stuck(mpsc::Sender<()>);
+
+    impl Wake for Stuck {
+        fn wake(self: Arc<Self>) {
+            self.0.send(()).unwrap();
+            loop {
+                thread::park();
+            }
+        }
+    }
+
+    with_stand_in("", |_, _| {
+        let cpu = Queue::with_kind(Backend::Serial, QueueKind::Asynchronous)?;
+        let (woken, has_woken) = mpsc::channel();
+        let waker = Waker::from(Arc::new(Stuck(woken)));
+        loop {
+            delay(&cpu, 1, 1)?;
+            let mut future = pin!(cpu.synchronize_async());
+            if future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
+                has_woken.recv().unwrap();
+                return Ok(());
+            }
+        }
+    });
+}
+
 fn copy_between(first: &Queue, second: &Queue) -> Result<()> {
     let values: Vec<u32> = (0..5000).collect();
     for queue in [first, second] {
@@ -101,6 +132,11 @@ fn copy_between(first: &Queue, second: &Queue) -> Result<()> {
             let mut to = target.zeros::<u32>("to", values.len())?;
             queue.copy(&mut to.slice_mut(1..)?, &from.slice(1..)?)?;
             assert_eq!(queue.download(&to)?, values);
+            let mut pinned = target.zeros_in::<u32, Pinned>("pinned", values.len())?;
+            let mut back = source.zeros::<u32>("back", values.len())?;
+            queue.copy(&mut pinned, &from)?;
+            queue.copy(&mut back, &pinned)?;
+            assert_eq!(queue.download(&back)?, values);
         }
     }
     Ok(())
