@@ -1,6 +1,7 @@
 //! The work in flight on one allocation, and whether a failure has spoiled it.
 
 use super::lease::Leases;
+use super::uses::Use;
 use super::{Access, Fence, Status};
 
 #[derive(Default)]
@@ -13,6 +14,9 @@ pub(crate) struct Tracker {
     pub(super) batched: bool,
     /// Present once work that can fail has written the memory.
     pub status: Option<Status>,
+    /// Whether the deleters of former children watch that status. No later failure
+    /// concerns them.
+    pub is_status_bequeathed: bool,
     /// The failures that leave objects half changed, so that they must not be dropped.
     pub torn: Risk,
     /// The failures that leave bytes unwritten, so that they must never be read.
@@ -49,7 +53,7 @@ impl Risk {
     }
 
     #[inline]
-    pub(super) fn is_present(&self) -> bool {
+    pub(crate) fn is_present(&self) -> bool {
         matches!(self, Self::Present)
     }
 }
@@ -96,10 +100,12 @@ impl Tracker {
             old.retire(&self.all());
         }
         (self.torn, self.incomplete) = (Risk::None, Risk::None);
+        self.is_status_bequeathed = false;
     }
 
     /// Leaves the risks so far with the old status. `status` is set whenever that is.
     pub(crate) fn renew_status(&mut self, status: Status) {
+        self.is_status_bequeathed = false;
         let Some(old) = self.status.replace(status) else { return };
         for risk in [&mut self.torn, &mut self.incomplete] {
             if risk.is_present() {
@@ -130,9 +136,11 @@ impl Tracker {
     /// Whether the failure of such an operation would be taken for the worse one of
     /// earlier work, if they had one status.
     #[inline]
-    pub(super) fn risks_more_than(&self, access: Access) -> bool {
+    pub(super) fn risks_more_than(&self, Use { owner, access }: &Use) -> bool {
         match access {
+            _ if self.is_status_bequeathed => true,
             Access::Construct => self.torn.is_present(),
+            Access::Atomic if self.torn.is_present() && owner.has_atomic_objects() => true,
             _ => self.incomplete.is_present(),
         }
     }

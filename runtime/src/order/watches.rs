@@ -77,7 +77,7 @@ impl Timeline {
                 let new = || Status::new(used.owner.place.gpu);
                 let tracker = &mut *trackers[position];
                 let overwrites = used.access == Access::Overwrite;
-                let word = if overwrites || tracker.risks_more_than(used.access) {
+                let word = if overwrites || tracker.risks_more_than(used) {
                     if !overwrites {
                         watches.list.extend(tracker.status.as_ref().map(address));
                     }

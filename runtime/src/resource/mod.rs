@@ -34,6 +34,8 @@ pub struct Resource {
     contents: Mutex<Contents>,
     /// Whether `contents` may have any atomics, readable without its lock.
     reaches_atomics: AtomicBool,
+    /// Whether `contents` has both objects and atomics, likewise.
+    has_atomic_objects: AtomicBool,
     /// A copy to the host that fails stops at a multiple of this many bytes.
     element_size: AtomicUsize,
     /// The type of its elements, while kernels' results are compared.
@@ -73,6 +75,7 @@ impl Resource {
                 objects: None,
             }),
             reaches_atomics: atomic.into(),
+            has_atomic_objects: false.into(),
             element_size: 1.into(),
             element: OnceLock::new(),
         });
@@ -87,6 +90,11 @@ impl Resource {
     #[inline]
     pub(crate) fn reaches_atomics(&self) -> bool {
         self.reaches_atomics.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn has_atomic_objects(&self) -> bool {
+        self.has_atomic_objects.load(Ordering::Relaxed)
     }
 
     /// Whether `T`s show as plain data what shared references may write later, as an
@@ -115,6 +123,8 @@ impl Resource {
     pub(crate) fn note_atomics(&self, contents: &Contents) {
         let reaches = contents.atomic || !contents.shared_atomics.is_empty();
         self.reaches_atomics.store(reaches, Ordering::Relaxed);
+        let has_both = contents.atomic && contents.objects.is_some();
+        self.has_atomic_objects.store(has_both, Ordering::Relaxed);
     }
 
     /// Fails if a failure has spoiled the data so far. It counts as reported

@@ -22,6 +22,7 @@ impl Funeral {
     pub(crate) fn of(tracker: &mut Tracker) -> Self {
         // This forgets the risks of work that has ended well.
         tracker.doubt();
+        tracker.is_status_bequeathed |= tracker.torn.is_present();
         Self { fence: tracker.all(), unless: tracker.torn.status(tracker).cloned() }
     }
 

@@ -1,11 +1,11 @@
 //! `Drop` runs once, where the object lives, after its last use.
 
-use crate::types::{Node, Table, counted};
+use crate::types::{Node, Table, add, counted};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
 use polykern_tests::{
-    Counted, Ledger, Valued, assert_mentions, asynchronous, dawdle, failure, gpu, on_every_queue,
-    values_of,
+    Counted, Ledger, Plain, Valued, assert_mentions, asynchronous, dawdle, delay, failure, gpu,
+    on_every_queue, values_of,
 };
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -128,7 +128,7 @@ fn dropping_everything_while_a_failure_is_queued_neither_hangs_nor_drops() -> Re
     let queue = asynchronous();
     let ledger = Ledger::new(&queue, 1)?;
     let mut object: DeviceBox<dyn Valued> = queue.copy_to_device("object", counted(0, &ledger))?;
-    polykern_tests::delay(&queue, 1, 1)?;
+    delay(&queue, 1, 1)?;
     spoil(&queue, 1, &mut object)?;
     drop(object);
     assert_mentions(&queue.synchronize().unwrap_err(), &["half-way"]);
@@ -153,7 +153,7 @@ fn a_panic_in_drop_is_returned_and_the_other_objects_are_dropped() {
 fn an_object_cannot_adopt_a_poisoned_buffer() {
     on_every_queue(|queue| {
         let mut rows = queue.zeros::<u64>("rows", 1)?;
-        polykern_tests::delay(queue, 1, 1)?;
+        delay(queue, 1, 1)?;
         let used =
             queue.for_each("fail", 1, each(&mut rows), |_, _| panic!("no rows")).and_then(|()| {
                 let table: DeviceBox<dyn Valued> = queue.copy_to_device("table", Table { rows })?;
@@ -184,11 +184,67 @@ fn an_object_cannot_adopt_memory_of_another_device() -> Result<()> {
 fn an_object_cannot_adopt_a_buffer_whose_atomics_are_poisoned() {
     on_every_queue(|queue| {
         let mut rows = queue.zeros::<u64>("rows", 1)?;
-        polykern_tests::delay(queue, 1, 1)?;
+        delay(queue, 1, 1)?;
         let _ = queue.for_each("fail", 1, &rows.as_atomic(), |_, _| panic!("no rows"));
         let table = queue.copy_to_device::<dyn Valued, _>("table", Table { rows });
         let used = table.and_then(|table| values_of(queue, 1, &table));
         assert_mentions(&used.unwrap_err(), &["no rows"]);
         Ok(())
     });
+}
+
+#[test]
+fn a_failed_reader_does_not_cost_objects_with_atomics_their_drop() -> Result<()> {
+    let queue = asynchronous();
+    let ledger = Ledger::new(&queue, 1)?;
+    let mut objects = DeviceVec::<dyn Valued>::new(&queue, "objects")?;
+    objects.push(&queue, counted(0, &ledger))?;
+    objects.push(&queue, Gauge(AtomicU64::new(0)))?;
+    delay(&queue, 1, 1)?;
+    add(&queue, 2, 5, &mut objects)?;
+    failure(&queue, queue.for_each("read", 1, &objects, |_, _| panic!("only reading")));
+    queue.clear_poison(&objects)?;
+    assert_eq!(values_of(&queue, 2, &objects)?, [0, 5]);
+    drop(objects);
+    assert_eq!(Ledger::read(&queue, &ledger)?.0, [1]);
+    Ok(())
+}
+
+#[derive(DeviceValue)]
+struct Gauge(AtomicU64);
+
+impl Valued for Gauge {
+    fn value(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    fn add(&mut self, amount: u64) {
+        *self.0.get_mut() += amount;
+    }
+}
+
+/// An owner without `Drop`.
+#[memory_space]
+struct Link<S: Space = Device>(DeviceBox<dyn Valued, S>);
+
+impl<S: Readable> Valued for Link<S> {
+    fn value(&self) -> u64 {
+        self.0.value()
+    }
+}
+
+#[test]
+fn the_children_of_a_replaced_object_are_dropped_whatever_befalls_the_collection() -> Result<()> {
+    let (home, slow, failing) = (asynchronous(), asynchronous(), asynchronous());
+    let ledger = Ledger::new(&home, 1)?;
+    let mut objects = DeviceVec::<dyn Valued>::new(&home, "objects")?;
+    objects.push(&home, Link(home.copy_to_device("child", counted(0, &ledger))?))?;
+    delay(&home, 1, 1)?;
+    add(&home, 1, 1, &mut objects)?;
+    // The child's deleter waits for this, and the collection's next kernel does not.
+    slow.for_each("hold", 1, &ledger, |_, ledger| assert!(dawdle(ledger.drops(0)) == 0))?;
+    objects.replace(&home, 0, Plain(0))?;
+    failure(&failing, spoil(&failing, 1, &mut objects));
+    assert_eq!(Ledger::read(&home, &ledger)?.0, [1]);
+    home.synchronize()
 }
