@@ -6,6 +6,7 @@ mod shared;
 mod slice;
 mod uninit;
 
+pub(crate) use shared::MAX_VIEW_ALIGN;
 pub use shared::SharedBuffer;
 pub use slice::{Region, RegionMut, Slice, SliceMut};
 

@@ -12,7 +12,7 @@ use std::fmt;
 use std::ops::Deref;
 
 /// The most alignment that a view of existing data can have.
-const MAX_ALIGN: usize = 256;
+pub(crate) const MAX_VIEW_ALIGN: usize = 256;
 
 /// A labelled array in memory space `S` that nothing can change.
 ///
@@ -37,16 +37,13 @@ impl Queue {
         label: &str,
         data: &[T],
     ) -> Result<SharedBuffer<T, S>> {
-        if size_of_val(data) == 0 || align_of::<T>() > MAX_ALIGN {
+        if size_of_val(data) == 0 || align_of::<T>() > MAX_VIEW_ALIGN {
             return self.upload_in(label, data).map(SharedBuffer);
         }
         let request = Request::for_data(self, label, S::KIND, data);
         let block = self.allocate_block(&request)?;
         let (ptr, holds_data) = (block.ptr(), block.is_shared());
-        // A deep copy merges views that start together, so each asks for all the
-        // alignment that another could need.
-        let align = 1 << (ptr.addr().get() | MAX_ALIGN).trailing_zeros();
-        let layout = request.layout().align_to(align).unwrap_or(Layout::for_value(data));
+        let layout = Layout::for_value(data);
         let traced = match holds_data {
             true => None,
             false => crate::trace::allocated(self, label, self.place(S::KIND), layout.size()),

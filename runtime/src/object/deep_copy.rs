@@ -1,11 +1,14 @@
 //! Copying trees of objects, and bringing one object to the host.
 
+use crate::buffer::MAX_VIEW_ALIGN;
 use crate::order::{Access, Fence, Risk, Uses};
 use crate::queue::Span;
-use crate::resource::{Child, Objects, Owner, Resource};
+use crate::resource::{Child, Contents, Objects, Owner, Resource};
 use crate::scratch::Scratch;
 use crate::value::{Handle, Stored, lower, same_type};
 use crate::{DeviceValue, Error, Host, Portable, Queue, Result, SpaceKind, Storage};
+use smallvec::SmallVec;
+use std::alloc::Layout;
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -85,8 +88,8 @@ pub(super) unsafe fn download<T: Portable>(
     for child in &children {
         copier.copy_tree(&child.owner, keeper_of(child, owner))?;
     }
-    let by_address = by_address(&children);
-    let mut converter = |handle: Handle<'_>| copier.copy_of(by_address[&handle.ptr.addr().get()]);
+    let mut links = Links::new(&children);
+    let mut converter = |handle: Handle<'_>| copier.copy_of(links.follow(&handle));
     // SAFETY: a valid object has arrived, and is never dropped. Its duplicate has
     // copies of all its children, and is a `T` in host memory.
     Ok(unsafe { same_type(stored.assume_init_ref().convert::<Host>(&mut converter)) })
@@ -120,17 +123,55 @@ pub(super) unsafe fn update<T: DeviceValue, R>(
     }
 }
 
-/// Views of one piece of memory can start together; the longest covers them all.
-fn by_address(children: &[Child]) -> HashMap<usize, &Owner> {
-    let size = |owner: &Owner| owner.contents().layout.size();
-    let mut map = HashMap::with_capacity(children.len());
-    for child in children {
-        let longest = map.entry(child.address).or_insert(&child.owner);
-        if !Arc::ptr_eq(longest, &child.owner) && size(longest) < size(&child.owner) {
-            *longest = &child.owner;
+/// Finds the children of one stored object by the addresses in its handles, which
+/// kernels may have moved about or lost.
+#[derive(Default)]
+struct Links<'a> {
+    /// Views of one piece of memory can start together; the longest covers them all.
+    shared: HashMap<usize, &'a Owner>,
+    /// Empty buffers from another library have one address. The first is last here.
+    own: HashMap<usize, SmallVec<[&'a Owner; 1]>>,
+}
+
+impl<'a> Links<'a> {
+    fn new(children: &'a [Child]) -> Self {
+        let extent = |owner: &Owner| {
+            let layout = owner.contents().layout;
+            (layout.size(), layout.align())
+        };
+        let mut links = Self::default();
+        for Child { address, owner, shared, .. } in children.iter().rev() {
+            if !shared {
+                links.own.entry(*address).or_default().push(owner);
+                continue;
+            }
+            let longest = links.shared.entry(*address).or_insert(owner);
+            if !Arc::ptr_eq(longest, owner) && extent(longest) < extent(owner) {
+                *longest = owner;
+            }
         }
+        links
     }
-    map
+
+    /// Call once for each handle.
+    fn follow(&mut self, handle: &Handle<'_>) -> &'a Owner {
+        let address = handle.ptr.addr().get();
+        let child = match handle.shared {
+            true => self.shared.get(&address).copied(),
+            false => self.own.get_mut(&address).and_then(SmallVec::pop),
+        };
+        child.expect("an object keeps every child that it was given")
+    }
+}
+
+/// The layout for a copy of `contents`, which may have to serve for other views
+/// with the same start.
+fn layout_of_copy(contents: &Contents) -> Layout {
+    if !contents.shared || contents.objects.is_some() {
+        return contents.layout;
+    }
+    let align = 1 << (contents.ptr().addr().get() | MAX_VIEW_ALIGN).trailing_zeros();
+    contents.layout.align_to(align).unwrap_or(contents.layout)
 }
 
 /// The resource on which the uses of `child` are recorded, given its parent's.
@@ -195,7 +236,7 @@ impl<'a> Copier<'a> {
         children: Vec<Child>,
     ) -> Result<(NonNull<u8>, Owner)> {
         let contents = source.contents();
-        let (layout, atomic, base) = (contents.layout, contents.atomic, contents.ptr());
+        let (layout, atomic, base) = (layout_of_copy(&contents), contents.atomic, contents.ptr());
         let mut objects = contents.objects.as_ref().map(|objects| {
             let mut copy = Objects::new(self.queue.timeline());
             (copy.groups, copy.slots) = (objects.groups.clone(), objects.slots.clone());
@@ -227,13 +268,14 @@ impl<'a> Copier<'a> {
                     let scratch = Scratch::new(layout.size(), layout.align());
                     let start = NonNull::new_unchecked(scratch.ptr());
                     self.queue.read(scratch.ptr(), from)?;
-                    let by_address = by_address(&children);
-                    let mut relink = |old: NonNull<u8>| {
-                        self.copies[&Arc::as_ptr(by_address[&old.addr().get()])].0
-                    };
-                    for group in &objects.groups {
-                        (0..group.len)
-                            .for_each(|i| (group.info.relink)(group.at(start, i), &mut relink));
+                    // Each object leads only to its own children, or it could outlive one.
+                    for children in children.chunk_by(|a, b| a.index == b.index) {
+                        let Some((group, position)) = objects.locate(children[0].index) else {
+                            continue;
+                        };
+                        let mut links = Links::new(children);
+                        let mut relink = |old: Handle<'_>| self.copy_of(links.follow(&old)).0;
+                        (group.info.relink)(group.at(start, position), &mut relink);
                     }
                     self.queue.write(to, scratch.ptr(), Access::Overwrite, uses)?;
                 }

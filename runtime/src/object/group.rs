@@ -24,7 +24,7 @@ trait Erased {}
 impl<T> Erased for T {}
 
 /// Gives a handle in a stored object a new address.
-pub(crate) type Relink<'a> = &'a mut dyn FnMut(NonNull<u8>) -> NonNull<u8>;
+pub(crate) type Relink<'a> = &'a mut dyn FnMut(Handle<'_>) -> NonNull<u8>;
 
 /// A stored form, as a value.
 pub(crate) struct TypeInfo {
@@ -60,7 +60,7 @@ impl<T: Portable + 'static> Of<T> {
     }
 
     unsafe fn relink(object: *mut u8, relink: Relink<'_>) {
-        let mut converter = |handle: Handle<'_>| (relink(handle.ptr), ());
+        let mut converter = |handle: Handle<'_>| (relink(handle), ());
         // SAFETY: `T` is a stored form, so it converts to itself, and the new
         // value replaces the old one without dropping it.
         unsafe {

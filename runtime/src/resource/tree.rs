@@ -53,6 +53,15 @@ impl Objects {
         runs
     }
 
+    /// The group of the object with `index` and its position there, unless it has
+    /// been abandoned.
+    pub(crate) fn locate(&self, index: u32) -> Option<(&Group, usize)> {
+        let single = self.slots.is_empty().then_some(Slot { group: 0, position: 0 });
+        let slot = self.slots.get(index as usize).copied().or(single)?;
+        let (group, position) = (self.groups.get(slot.group as usize)?, slot.position as usize);
+        (position < group.len).then_some((group, position))
+    }
+
     /// The positions in `children` of those of one object.
     pub(crate) fn children_of(&self, index: u32) -> Range<usize> {
         let start = self.children.partition_point(|child| child.index < index);

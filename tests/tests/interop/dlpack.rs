@@ -221,3 +221,17 @@ fn memory_outlives_the_work_of_a_consumer_that_has_called_the_deleter() -> Resul
     }
     Ok(())
 }
+
+#[test]
+fn empty_tensors_in_one_object_stay_apart_in_its_copies() -> Result<()> {
+    type Pair<S> = [View<u32, 2, S>; 2];
+    let queue = Queue::serial()?;
+    let empty = |label| produce(|it| it.extents = axes(&[0, 3])).0?.import(&queue, label);
+    let pair = DeviceBox::<Pair<Host>, Host>::new(&queue, "pair", [empty("a")?, empty("b")?])?;
+    for pair in [pair.deep_copy::<Host>(&queue)?, pair] {
+        let copies = pair.download::<Pair<Host>>(&queue)?;
+        assert_eq!(copies.each_ref().map(|view| view.buffer().label()), ["a", "b"]);
+        DeviceBox::<Pair<Host>, Host>::new(&queue, "again", copies)?;
+    }
+    Ok(())
+}

@@ -1,5 +1,6 @@
 //! Objects: ownership, collections, construction in place and deleters.
 
+mod aliases;
 mod casts;
 mod collections;
 mod costs;
