@@ -102,7 +102,8 @@ impl Queue {
     /// Replaces `to` by a [`deep_copy`](Portable::deep_copy) of `from`, between any
     /// two spaces. A buffer of `to` that has the right size keeps its memory and
     /// its label; objects and atomics are made anew. After an error, some buffers may
-    /// have been copied and others not.
+    /// have been copied and others not. The old value is dropped last, so in host memory
+    /// its `Drop` reads the new elements in the buffers that were kept.
     #[track_caller]
     pub fn deep_copy_into<T: Portable, S: Storage>(
         &self,
