@@ -8,5 +8,6 @@ mod drops;
 mod emplace;
 mod meetings;
 mod recursion;
+mod sequences;
 mod trees;
 mod types;
