@@ -7,7 +7,9 @@ use std::marker::PhantomData;
 
 /// A memory space, as a type parameter of buffers, objects and
 /// [`memory_space`](crate::memory_space) structs.
-pub trait Space: sealed::Space + Send + Sync + Sized {}
+///
+/// Every space is `Debug`, because that derive asks it of every parameter.
+pub trait Space: sealed::Space + fmt::Debug + Send + Sync + Sized {}
 
 /// A space whose data the running code can read directly: [`Host`] on the host,
 /// and every space from inside a kernel. Bound an `impl` by this to serve both.
@@ -49,8 +51,25 @@ pub enum Managed {}
 
 /// Any space, seen from inside a kernel. Each argument has its own invariant
 /// lifetime, so a handle can never leave the object that owns its memory.
+/// It must not be `Clone`: that keeps kernels from cloning shared handles, which
+/// they could not count.
 #[doc(hidden)]
+#[derive(Debug)]
 pub struct Local<'a>(PhantomData<fn(&'a ()) -> &'a ()>);
+
+/// A type that has no handles, and so no [`Local`] lifetime inside kernels.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored behind a trait that extends `Any` or `'static`",
+    label = "not plain data",
+    note = "inside a kernel, a `#[memory_space]` type borrows its buffers and objects",
+    note = "remove that bound from the trait; handles have their own `is`, `downcast` and \
+            `downcast_ref`"
+)]
+pub trait StaticInKernels {}
+
+#[diagnostic::do_not_recommend]
+impl<T: crate::DeviceValue> StaticInKernels for T {}
 
 /// A memory space, as a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -82,7 +101,7 @@ pub(crate) mod sealed {
 
     pub trait Space {
         /// What a handle in this space holds to keep its memory alive.
-        type Owner: Send + Sync + Clone;
+        type Owner: Send + Sync + Unpin + Clone;
         /// Whether the running code can read this space directly.
         const READABLE: bool;
         fn owner(owner: &Self::Owner) -> Option<&Owner>;

@@ -319,3 +319,30 @@ fn generic_code_launches_generic_kernels() {
         Ok(())
     });
 }
+
+#[test]
+fn an_owner_derives_debug_for_a_trait_that_extends_it() {
+    #[device_polymorphic]
+    trait First: Debug + Send + Sync + Unpin {
+        fn first(&self) -> u32;
+    }
+
+    #[memory_space]
+    #[derive(Debug)]
+    struct Table<S: Space = Device>(Buffer<u32, S>);
+
+    impl<S: Readable> First for Table<S> {
+        fn first(&self) -> u32 {
+            self.0[0]
+        }
+    }
+
+    on_every_queue(|queue| {
+        let table = Table(queue.upload("rows", &[7])?);
+        let table: DeviceBox<dyn First> = queue.copy_to_device("table", table)?;
+        let first = queue.filled_with("first", 1, &table, |_, table| table.first())?;
+        assert_eq!(queue.download(&first)?, [7]);
+        assert!(format!("{:?}", &*table.deep_copy::<Host>(queue)?).starts_with("Table(Buffer"));
+        Ok(())
+    });
+}
