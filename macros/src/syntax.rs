@@ -62,6 +62,13 @@ pub fn mentions(tokens: impl ToTokens, ident: &Ident) -> bool {
         != tokens.into_token_stream().to_string()
 }
 
+/// Lets generated code name what `item` deprecates, or allows itself to use. Other
+/// items get no `allow`, which would be an error under `forbid`.
+pub fn allow_deprecated(item: impl ToTokens) -> Option<TokenStream> {
+    let word = Ident::new("deprecated", Span::call_site());
+    mentions(item, &word).then(|| quote!(#[allow(deprecated)]))
+}
+
 /// The parts of `ty` that depend on `parameter`, and that a value of `ty` may hold:
 /// the parameter itself, and associated types such as `T::Real`.
 pub fn stored_parts(ty: &Type, parameter: &Ident) -> Vec<TokenStream> {

@@ -109,7 +109,7 @@ pub mod __private {
     pub use crate::object::registry::{record, register, trait_object, upcast};
     pub use crate::order::Uses;
     pub use crate::print::print_line;
-    pub use crate::space::Local;
+    pub use crate::space::{Local, StaticInKernels};
     pub use crate::team::{TeamBody, TeamWire, launch_teams};
     pub use crate::value::fields::*;
     pub use crate::value::{Converter, Stored};

@@ -8,7 +8,8 @@ use syn::{Ident, Member, Path};
 
 /// The names of a reference to the value and of the list, and a block that uses them.
 pub fn lister(data: &Data, root: &Path) -> (Ident, Ident, TokenStream) {
-    let [this, to] = ["this", "to"].map(|name| Ident::new(name, Span::mixed_site()));
+    // A type without fields uses neither.
+    let [this, to] = ["_this", "_to"].map(|name| Ident::new(name, Span::mixed_site()));
     let list = |Field { member, cfgs, .. }: &Field, pointer: TokenStream| {
         let step = match member {
             Member::Named(name) => format!(".{}", name.unraw()),
@@ -32,11 +33,11 @@ pub fn lister(data: &Data, root: &Path) -> (Ident, Ident, TokenStream) {
         }
         quote!(#(#cfgs)* Self::#name { #(#patterns),* } => { #to.variant(#text); #(#lists)* })
     });
+    let allow_deprecated = &data.allow_deprecated;
     let block = quote!({
-        #[allow(unused_imports)]
         use #root::__private::OtherField as _;
         // SAFETY: each pointer is to a field, and one that is not device data is `Pod`.
-        #[allow(unused_unsafe, deprecated, clippy::match_single_binding)]
+        #allow_deprecated
         unsafe { match *#this { #(#arms)* } }
     });
     (this, to, block)

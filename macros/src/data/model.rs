@@ -1,7 +1,7 @@
 //! A struct or enum, as a list of variants with fields.
 
 use crate::report::Report;
-use crate::syntax::located_at;
+use crate::syntax::{allow_deprecated, located_at};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -11,6 +11,7 @@ pub struct Data {
     pub name: Ident,
     pub generics: Generics,
     pub variants: Vec<Variant>,
+    pub allow_deprecated: Option<TokenStream>,
 }
 
 pub struct Variant {
@@ -70,7 +71,13 @@ impl Data {
                 Vec::new()
             }
         };
-        Self { name: input.ident.clone(), generics: input.generics.clone(), variants }
+        let allow_deprecated = allow_deprecated(&*input);
+        Self {
+            name: input.ident.clone(),
+            generics: input.generics.clone(),
+            variants,
+            allow_deprecated,
+        }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
@@ -99,8 +106,9 @@ impl Data {
             quote_spanned!(span=> #atomic |= #root::__private::#check::<#ty>();)
         });
         quote!({
-            #[allow(unused_mut)]
             let mut #atomic = false;
+            // Without fields, nothing else would need the `mut`.
+            #atomic |= false;
             #fields
             #atomic
         })

@@ -98,7 +98,6 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
             const ATOMIC: ::core::primitive::bool = #atomic;
 
             #[inline]
-            #[allow(unused_unsafe, unused_variables)]
             unsafe fn convert<__To: #root::Space>(
                 &self,
                 #converter: &mut impl #root::__private::Converter<__To>,
@@ -107,7 +106,6 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
                 unsafe { match *self { #(#arms)* } }
             }
 
-            #[allow(unused_variables)]
             fn list_fields(&self, #fields: &mut #root::__private::Fields) {
                 let #this = self;
                 #list
@@ -116,7 +114,6 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
 
         #root::__inline_argument!([#parameters] #name<#arguments>, [#bounds]);
 
-        #[allow(dead_code)]
         trait __SameSpace {
             fn check<'__brand>();
         }
@@ -124,5 +121,6 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
             fn check<'__brand>() { #same_space }
         }
     };
-    quote!(#[allow(deprecated)] const _: () = { #items };)
+    let allow_deprecated = &data.allow_deprecated;
+    quote!(#allow_deprecated const _: () = { #items };)
 }

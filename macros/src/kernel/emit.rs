@@ -130,7 +130,6 @@ pub fn launcher(kernel: &Kernel, options: &Options) -> TokenStream {
                 const MAX_REGISTERS: ::core::primitive::u32 = #max_registers;
 
                 #[inline(always)]
-                #[allow(unused_variables)]
                 fn run(&self, #team_input #index: #index_type, #items: <#wire_list as #private::#item_type<'_>) {
                     let #item_list = #items;
                     #run

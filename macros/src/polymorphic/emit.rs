@@ -1,7 +1,7 @@
 //! The impls for `dyn Trait`.
 
 use super::check::{needs_sized, supertraits};
-use crate::syntax::{arguments, mentions, names_trait, parameters, substitute};
+use crate::syntax::{allow_deprecated, arguments, mentions, names_trait, parameters, substitute};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Ident, ItemTrait, Path, TraitItem, TypeParamBound, parse_quote};
@@ -68,16 +68,26 @@ fn unconditional_impls(definition: &ItemTrait, root: &Path) -> TokenStream {
         }
     });
 
+    // The bound on `Local` refuses the same types, but only in terms of lifetimes.
+    let is_static = |it: &TypeParamBound| match it {
+        TypeParamBound::Lifetime(lifetime) => lifetime.ident == "static",
+        _ => names_trait(it, &["Any"]),
+    };
+    let plain = super::check::supertraits(definition)
+        .any(is_static)
+        .then(|| quote!(__Type: #root::__private::StaticInKernels,));
+
+    let allow_deprecated = allow_deprecated(definition);
     let refusals = definition.items.iter().filter_map(|item| refusal(item, root));
 
     quote! {
         #(#cfgs)*
-        #[allow(deprecated, unused_parens, unused_imports)]
+        #allow_deprecated
         const _: () = {
             #[doc(hidden)]
             pub struct __DownloadItFirst;
 
-            #[allow(warnings, clippy::all)]
+            #[allow(clippy::too_many_arguments)]
             impl __DownloadItFirst { #(#refusals)* }
 
             // SAFETY: this is a trait object type, the same in every space.
@@ -108,6 +118,7 @@ fn unconditional_impls(definition: &ItemTrait, root: &Path) -> TokenStream {
             unsafe impl<#parameters __Type: #root::Portable> #root::Holds<__Type> for #object
             where
                 for<'__brand> <__Type as #root::Portable>::Local<'__brand>: #bound,
+                #plain
                 #bounds
             {
                 fn meta() -> #root::__private::Meta {
@@ -137,7 +148,9 @@ fn refusal(item: &TraitItem, root: &Path) -> Option<TokenStream> {
     let TraitItem::Fn(method) = item else { return None };
     method.sig.receiver()?;
     let cfgs = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-    let name = &method.sig.ident;
+    // With the macro's span, lints take the method for generated code.
+    let mut name = method.sig.ident.clone();
+    name.set_span(Span::call_site());
     let inputs = method.sig.inputs.iter().skip(1).map(|_| quote!(_: impl ::core::marker::Sized));
     Some(quote! {
         #(#cfgs)*

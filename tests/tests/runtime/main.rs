@@ -4,6 +4,7 @@ mod buffers;
 mod driver;
 mod language;
 mod launches;
+mod lints;
 mod ordering;
 mod panics;
 mod settings;
