@@ -104,6 +104,16 @@ impl<A: Allocator + ?Sized> Allocator for Arc<A> {
     }
 }
 
+impl<A: Allocator + ?Sized> Allocator for Box<A> {
+    fn allocate(&self, request: &Request<'_>) -> Result<Block> {
+        A::allocate(self, request)
+    }
+
+    fn trim(&self) {
+        A::trim(self);
+    }
+}
+
 fn exhausted(text: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::OutOfMemory, text)
 }

@@ -20,6 +20,13 @@ impl<F: Fn(&Context) -> Result<()> + Send + Sync + 'static> Module for F {
     }
 }
 
+/// Lets a program choose its modules at run time.
+impl Module for Box<dyn Module> {
+    fn run(&self, context: &Context) -> Result<()> {
+        (**self).run(context)
+    }
+}
+
 /// A module that needs results of its device work on the host, such as a count. No
 /// thread is blocked between its phases.
 pub trait TwoPhase: Send + Sync + 'static {

@@ -161,3 +161,13 @@ fn no_request_is_for_zero_bytes_whatever_its_alignment() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_boxed_allocator_is_an_allocator() {
+    on_every_queue(|queue| {
+        let limited: Box<dyn Allocator> = Box::new(Limit::new(Direct, 8));
+        let queue = queue.with_allocator(limited);
+        assert!(queue.zeros::<u8>("large", 9).is_err());
+        queue.zeros::<u8>("small", 8).map(drop)
+    });
+}

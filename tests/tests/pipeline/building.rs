@@ -1,7 +1,7 @@
 //! Mistakes are named before any event runs.
 
 use crate::{source, sum};
-use polykern::pipeline::{Builder, Context, Pipeline, Placement};
+use polykern::pipeline::{Builder, Context, Module, Pipeline, Placement};
 use polykern::prelude::*;
 use polykern::{Error, ErrorKind, Result, SpaceKind};
 use polykern_tests::assert_mentions;
@@ -86,4 +86,12 @@ fn placements_are_read_from_text() -> Result<()> {
     assert_mentions(&"serial,fast".parse::<Placement>().unwrap_err(), &["\"fast\"", "pinned"]);
     assert_mentions(&"tpu".parse::<Placement>().unwrap_err(), &["\"tpu\"", "cuda"]);
     Ok(())
+}
+
+#[test]
+fn a_boxed_module_is_a_module() -> Result<()> {
+    let mut builder = Pipeline::builder("input");
+    builder.add("source", Backend::Serial, |ports| Box::new(source(ports)) as Box<dyn Module>);
+    builder.output::<Buffer<u32>>("x");
+    builder.build()?.run([1u32]).try_for_each(|event| event.map(drop))
 }
