@@ -8,6 +8,7 @@ use crate::{Error, Result};
 use std::collections::VecDeque;
 use std::fmt;
 use std::iter::{Enumerate, Fuse};
+use std::panic::Location;
 use std::sync::{Arc, Condvar};
 use std::time::Duration;
 
@@ -22,6 +23,8 @@ pub struct Events<In> {
     /// Oldest first.
     flights: VecDeque<Arc<Flight>>,
     limit: usize,
+    /// The call of `run`. The caller of `next` is often an adaptor in `std`.
+    site: &'static Location<'static>,
 }
 
 /// An event that has ended well, with its outputs.
@@ -32,15 +35,16 @@ pub struct Event {
 }
 
 impl<In: Iterator> Events<In> {
+    #[track_caller]
     pub(super) fn new(shared: Arc<Shared>, inputs: In, limit: usize) -> Self {
-        Self { shared, inputs: inputs.fuse().enumerate(), flights: VecDeque::new(), limit }
+        let (inputs, site) = (inputs.fuse().enumerate(), Location::caller());
+        Self { shared, inputs, flights: VecDeque::new(), limit, site }
     }
 }
 
 impl<In: Iterator<Item: Send + Sync + 'static>> Iterator for Events<In> {
     type Item = Result<Event>;
 
-    #[track_caller]
     fn next(&mut self) -> Option<Result<Event>> {
         while self.flights.len() < self.limit
             && let Some((number, input)) = self.inputs.next()
@@ -49,7 +53,7 @@ impl<In: Iterator<Item: Send + Sync + 'static>> Iterator for Events<In> {
             self.flights.push_back(flight);
         }
         let flight = self.flights.pop_front()?;
-        let _wait = crate::trace::wait_helping("the next event");
+        let _wait = crate::trace::wait_helping("the next event", self.site);
         Some(result_of(flight))
     }
 

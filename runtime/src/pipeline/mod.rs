@@ -91,6 +91,7 @@ impl<I: Send + Sync + 'static> Pipeline<I> {
     ///
     /// It takes an input only when there is room for its event: one counts as
     /// [in flight](Builder::events_in_flight) until its result has been given.
+    #[track_caller]
     pub fn run<In: IntoIterator<Item = I>>(&self, inputs: In) -> Events<In::IntoIter> {
         Events::new(self.shared.clone(), inputs.into_iter(), self.events_in_flight)
     }

@@ -100,9 +100,8 @@ pub(crate) fn wait<'a>(timeline: Option<&Timeline>, label: &'a str) -> Scope<'a>
 
 /// A wait during which the thread may run other tasks, which are no part of it.
 #[inline(always)]
-#[track_caller]
-pub(crate) fn wait_helping(label: &str) -> Scope<'_> {
-    let event = Event { action: Action::Wait, label, location: Location::caller(), queue: None };
+pub(crate) fn wait_helping<'a>(label: &'a str, location: &'static Location<'static>) -> Scope<'a> {
+    let event = Event { action: Action::Wait, label, location, queue: None };
     if is_on() { Scope::open(None, Some(event)) } else { Scope::NONE }
 }
 

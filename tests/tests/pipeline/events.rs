@@ -3,6 +3,7 @@
 use crate::{add_slowly, asynchronously, source, sum};
 use polykern::pipeline::{Context, Get, Module, Pipeline, Placement, Ports, Put, TwoPhase};
 use polykern::prelude::*;
+use polykern::trace::Counter;
 use polykern::{Download, Result};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -190,5 +191,17 @@ fn a_pipeline_runs_on_many_threads_and_inside_rayon() -> Result<()> {
         assert_eq!(total?, 190);
     }
     assert_eq!(Pipeline::<u32>::builder("input").build()?.run(0..3).flatten().count(), 3);
+    Ok(())
+}
+
+#[test]
+fn waits_within_an_adaptor_have_the_line_of_the_run() -> Result<()> {
+    let pipeline = Pipeline::builder("input").build()?;
+    let (events, line) = (pipeline.run([1, 2]), line!());
+    let counter = Counter::matching(move |event| {
+        (event.location.file(), event.location.line()) == (file!(), line)
+    });
+    events.collect::<Result<Vec<_>>>()?;
+    assert_eq!(counter.counts().waits, 2);
     Ok(())
 }
