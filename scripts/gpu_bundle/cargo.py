@@ -27,6 +27,9 @@ PARTS = {
     layout.BENCHES: Part("polykern-bench", "bin"),
 }
 
+# An example's own tests are a test program, whose name starts with this.
+EXAMPLE_TESTS = "example-"
+
 # These need nothing to build, so every bundle has them.
 FEATURES = ["polykern-tests/interop", "polykern-examples/interop"]
 
@@ -50,31 +53,44 @@ class Workspace:
         package = self._packages[part.package]
         on = {feature.removeprefix(f"{part.package}/") for feature in self._features}
         on.update(package["features"].get("default", []))
-        return sorted(
+        programs = [
             Program(kind, target["name"])
             for target in package["targets"]
             if part.cargo_kind in target["kind"] and "bin" in target["crate_types"]
             if on >= set(target.get("required-features", []))
-        )
+        ]
+        if kind == layout.TESTS:
+            examples = self._packages[PARTS[layout.EXAMPLES].package]["targets"]
+            programs += [Program(kind, EXAMPLE_TESTS + t["name"]) for t in examples if t["test"]]
+        return sorted(programs)
 
     def build(self, programs: list[Program], profile: str, keep_going: bool) -> dict[Program, Path]:
-        """Builds `programs` in one run of cargo. Returns the executable of each that built."""
-        if not programs:
-            return {}
-        command = ["cargo", "pk", "build", f"--profile={profile}"]
+        """Builds `programs`. Returns the executable of each that built."""
+        tested = [program for program in programs if program.name.startswith(EXAMPLE_TESTS)]
+        plain = [program for program in programs if program not in tested]
+        built: dict[Program, Path] = {}
+        if plain:
+            targets = [f"--{PARTS[program.kind].cargo_kind}={program.name}" for program in plain]
+            arguments = ["build", *targets, *["--keep-going"] * keep_going]
+            for target, executable in self._cargo(arguments, profile, keep_going):
+                kinds = [kind for kind, part in PARTS.items() if part.cargo_kind in target["kind"]]
+                built |= {Program(kind, target["name"]): executable for kind in kinds}
+        if tested:
+            targets = [f"--example={it.name.removeprefix(EXAMPLE_TESTS)}" for it in tested]
+            arguments = ["test", "--no-run", *targets]
+            for target, executable in self._cargo(arguments, profile, keep_going):
+                built[Program(layout.TESTS, EXAMPLE_TESTS + target["name"])] = executable
+        return {program: built[program] for program in programs if program in built}
+
+    def _cargo(self, arguments: list[str], profile: str, may_fail: bool) -> list[tuple[Any, Path]]:
+        """Runs cargo. Returns each target that is an executable, with its path."""
+        command = ["cargo", "pk", *arguments, f"--profile={profile}"]
         # Always the same packages: another set could change features, and rebuild everything.
         command += [f"--package={part.package}" for part in PARTS.values()]
-        command += [f"--{PARTS[program.kind].cargo_kind}={program.name}" for program in programs]
         command += [f"--features={feature}" for feature in self._features]
-        command += ["--message-format=json-render-diagnostics", *["--keep-going"] * keep_going]
+        command += ["--message-format=json-render-diagnostics"]
         build = subprocess.run(command, cwd=REPOSITORY, stdout=subprocess.PIPE, check=False)
-        if build.returncode != 0 and not keep_going:
+        if build.returncode != 0 and not may_fail:
             sys.exit(build.returncode)
         messages = [json.loads(line) for line in build.stdout.splitlines() if line.startswith(b"{")]
-        built = {
-            Program(kind, message["target"]["name"]): Path(message["executable"])
-            for message in messages
-            for kind, part in PARTS.items()
-            if message.get("executable") and part.cargo_kind in message["target"]["kind"]
-        }
-        return {program: built[program] for program in programs if program in built}
+        return [(it["target"], Path(it["executable"])) for it in messages if it.get("executable")]
