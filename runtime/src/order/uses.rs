@@ -101,6 +101,15 @@ impl Uses {
         Ok(())
     }
 
+    /// Refuses what a launch that reads all of it would refuse now, for a caller that
+    /// cannot undo its preparations.
+    pub(crate) fn check_usable(&self, timeline: &super::Timeline) -> Result<()> {
+        self.list.iter().try_for_each(|Use { owner, access }| {
+            owner.tracker.lock().leases.check(*access, &owner.label)?;
+            owner.check(timeline)
+        })
+    }
+
     /// Leaves one use of each allocation, in the order in which they are locked.
     #[inline]
     pub(crate) fn normalise(&mut self) {

@@ -148,3 +148,23 @@ fn a_failed_constructor_does_not_cost_changed_objects_their_drop() {
         Ok(())
     });
 }
+
+#[test]
+fn a_constructor_whose_argument_is_refused_leaves_its_collection_as_it_was() {
+    on_every_queue(|queue| {
+        let mut objects = DeviceVec::<dyn Valued>::new(queue, "objects")?;
+        objects.push(queue, Plain(1))?;
+        let counts = queue.zeros_in::<AtomicU32, Pinned>("counts", 1)?;
+        let mut add = || objects.emplace(queue, 1, &counts, |_, it| Plain(it.len() as u64 + 1));
+
+        let guard = queue.on_host(&counts)?;
+        assert_mentions(&add().unwrap_err(), &["in use on the host"]);
+        drop(guard);
+        failure(queue, queue.for_each("fail", 1, &counts, |_, _| panic!("no counts")));
+        assert_mentions(&add().unwrap_err(), &["no counts"]);
+        queue.clear_poison(&counts)?;
+        add()?;
+        assert_eq!(values_of(queue, objects.len(), &objects)?, [1, 2]);
+        Ok(())
+    });
+}

@@ -123,6 +123,7 @@ impl<D: ?Sized, S: Storage> DeviceVec<D, S> {
         const { require_no_captures::<F>() };
         let (mut uses, meta) = (Uses::default(), D::meta());
         let wires = prepare(queue, arguments, count, &mut uses)?;
+        uses.check_usable(queue.timeline())?;
         let mut editor = self.edit(queue)?;
         let at =
             editor.reserve(&[Demand { meta, group: &Group::new::<T>(meta.tag), count }], count)?[0];
