@@ -67,9 +67,9 @@ pub fn accident<S: Home + KernelSpace>(world: &mut World) -> Result<()> {
 /// Work that ends well, but perhaps only after the accident has been queued.
 fn prelude<S: Home + KernelSpace>(world: &mut World, entry: &mut Entry<S>) -> Result<()> {
     entry.graph = None;
-    world.hold_up_a_queue()?;
+    let queue = world.busy_queue()?;
     if is_mutable(&entry.model) && world.one_in(2) {
-        add(&world.queue(), &mut entry.held, 1)?;
+        add(&queue, &mut entry.held, 1)?;
         entry.model.add(1);
     }
     if let (Held::Many(many), Model::Many(models)) = (&mut entry.held, &mut entry.model)

@@ -59,8 +59,8 @@ pub fn value_of<S: KernelSpace>(queue: &Queue, held: &Held<S>) -> Result<u64> {
 
 pub fn launch<S: Home + KernelSpace>(world: &mut World) -> Result<()> {
     let Some(mut entry) = world.take::<S>(|_| true) else { return Ok(()) };
-    let (queue, amount) = (&world.queue(), world.number());
-    match (world.below(6), &mut entry.held) {
+    let (queue, amount) = (&world.busy_queue()?, world.number());
+    match (world.below(7), &mut entry.held) {
         (0, Held::Many(many)) => {
             grow(queue, &many.by_type(&world.queue())?, amount, many)?;
             entry.model.add(amount);
@@ -81,7 +81,19 @@ pub fn launch<S: Home + KernelSpace>(world: &mut World) -> Result<()> {
                 .add::<Device>(Held::Rows(value), Model::Rows(vec![entry.model.value() % MODULUS]));
         }
     }
-    world.put(entry);
+    match world.below(6) {
+        0 => drop(entry),
+        1 if entry.model.is_small() => {
+            let Entry { graph, held, model } = entry;
+            drop(graph);
+            let mut held = Held::One(DeviceBox::new(&world.queue(), "adopter", held)?);
+            let mut model = Model::One(model.into());
+            add(&world.queue(), &mut held, amount)?;
+            model.add(amount);
+            world.add(held, model);
+        }
+        _ => world.put(entry),
+    }
     Ok(())
 }
 

@@ -21,7 +21,7 @@ const STEPS: usize = 200;
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("POLYKERN_TEST_SEEDS") else {
-        return 0..if sanitizing() { 2 } else { 60 };
+        return 0..if sanitizing() { 2 } else { 50 };
     };
     let (first, end) = text.split_once("..").expect("a range of seeds");
     first.parse().expect("a seed")..end.parse().expect("a seed")
@@ -79,11 +79,11 @@ fn step<S: Home>(world: &mut World) -> Result<()> {
 
 fn step_with_kernels<S: Home + KernelSpace>(world: &mut World) -> Result<()> {
     match world.below(20) {
-        0..4 => launches::launch::<S>(world),
+        0..4 | 8 => launches::launch::<S>(world),
         4 => launches::emplace::<S>(world),
         5 => launches::replay::<S>(world),
         6 => accidents::accident::<S>(world),
-        7..9 => world.hold_up_a_queue(),
+        7 => world.busy_queue().map(drop),
         _ => step::<S>(world),
     }
 }

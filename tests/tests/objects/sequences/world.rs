@@ -73,7 +73,7 @@ pub struct World {
 
 /// Keeps a queue busy for a few steps.
 #[kernel]
-pub fn linger(rounds: u32) {
+fn linger(rounds: u32) {
     let mut state = rounds | 1;
     for _ in 0..rounds {
         state ^= state << 13;
@@ -135,9 +135,11 @@ impl World {
         self.queues[index].clone()
     }
 
-    pub fn hold_up_a_queue(&mut self) -> Result<()> {
+    /// A queue whose next work will be in flight for a while.
+    pub fn busy_queue(&mut self) -> Result<Queue> {
         let rounds = self.below(if sanitizing() { 100 } else { 20_000 });
-        linger(&self.queue(), 1, rounds as u32)
+        let queue = self.queue();
+        linger(&queue, 1, rounds as u32).map(|()| queue)
     }
 
     /// Runs `operation` on some queue, at times with an allocation that fails. That
