@@ -3,13 +3,13 @@
 use crate::order::Access;
 use crate::resource::Owner;
 use crate::value::lower;
-use crate::{DeviceValue, Portable, Region, Slice, SliceMut, Storage};
+use crate::{ByType, DeviceValue, Portable, Region, Slice, SliceMut, Storage};
 use smallvec::SmallVec;
 
 /// What [`Graph::replay`](crate::Graph::replay) borrows: `&x` or `&mut x`, where
 /// `x` is a buffer, an object, a [`memory_space`](crate::memory_space) value or a
-/// list of those, or a slice of all of a buffer or of registered memory; or a tuple
-/// of such borrows, which may be empty.
+/// list of those, or a slice of all of a buffer or of registered memory; a
+/// [`&ByType`](ByType); or a tuple of such borrows, which may be empty.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a borrow of a graph's data",
     note = "pass `&x` or `&mut x` for whole buffers and objects, or a tuple of those"
@@ -62,6 +62,13 @@ references! {
     &mut [T], true, std::convert::identity;
     &Vec<T>, false, Vec::as_slice;
     &mut Vec<T>, true, Vec::as_slice;
+}
+
+impl Borrows for &ByType {}
+impl sealed::Borrows for &ByType {
+    fn visit(&self, visit: &mut dyn FnMut(&[Borrowed])) {
+        visit_value(&self.order, false, visit);
+    }
 }
 
 /// Only a slice of all of its memory keeps other code from the rest.

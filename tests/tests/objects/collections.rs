@@ -174,3 +174,17 @@ fn a_copy_of_a_rearranged_collection_can_be_rearranged_further() {
         Ok(())
     });
 }
+
+#[test]
+fn a_graph_replays_a_launch_by_type() {
+    on_every_queue(|queue| {
+        let mut objects = DeviceVec::<dyn Valued>::new(queue, "objects")?;
+        objects.emplace(queue, 3, (), |i, ()| Plain(i as u64))?;
+        let order = objects.by_type(queue)?;
+        let graph = queue
+            .record(|queue| queue.for_each("add", &order, each(&mut objects), |_, it| it.add(5)))?;
+        graph.replay((&order, &mut objects))?;
+        assert_eq!(values_of(queue, 3, &objects)?, [5, 6, 7]);
+        Ok(())
+    });
+}

@@ -19,7 +19,7 @@ const IDLE: u32 = u32::MAX;
 /// safe, but it has the old length and types.
 #[derive(Debug)]
 pub struct ByType {
-    order: Buffer<u32>,
+    pub(crate) order: Buffer<u32>,
     len: usize,
 }
 
