@@ -63,21 +63,28 @@ impl FromStr for Placement {
 
     fn from_str(text: &str) -> Result<Self> {
         let (backend, options) = text.split_once(',').map_or((text, None), |(a, b)| (a, Some(b)));
-        let mut placement = Self::new(backend.parse()?);
+        let placement = Self::new(backend.parse()?);
+        let (mut space, mut kind) = (None, None);
         for option in options.into_iter().flat_map(|options| options.split(',')) {
-            placement = match settings::normalise(option).as_str() {
-                "device" => placement.with_space(SpaceKind::Device),
-                "managed" => placement.with_space(SpaceKind::Managed),
-                "pinned" => placement.with_space(SpaceKind::Pinned),
-                "blocking" => placement.with_kind(QueueKind::Blocking),
-                "asynchronous" => placement.with_kind(QueueKind::Asynchronous),
+            let is_second = match settings::normalise(option).as_str() {
+                "device" => space.replace(SpaceKind::Device).is_some(),
+                "managed" => space.replace(SpaceKind::Managed).is_some(),
+                "pinned" => space.replace(SpaceKind::Pinned).is_some(),
+                "blocking" => kind.replace(QueueKind::Blocking).is_some(),
+                "asynchronous" => kind.replace(QueueKind::Asynchronous).is_some(),
                 _ => {
                     let valid = "device, managed, pinned, blocking or asynchronous";
                     return Err(settings::unknown("a word of the placement", option, valid));
                 }
             };
+            if is_second {
+                return Err(Error::invalid(format!(
+                    "the placement {text:?} chooses twice; give one space and one kind of queue"
+                )));
+            }
         }
-        Ok(placement)
+        let placement = space.map_or(placement, |space| placement.with_space(space));
+        Ok(kind.map_or(placement, |kind| placement.with_kind(kind)))
     }
 }
 

@@ -84,6 +84,7 @@ fn placements_are_read_from_text() -> Result<()> {
     assert_eq!(placement.to_string().parse::<Placement>()?, placement);
     assert_eq!("threads,device,blocking".parse::<Placement>()?, Backend::Threads.into());
     assert_mentions(&"serial,fast".parse::<Placement>().unwrap_err(), &["\"fast\"", "pinned"]);
+    assert_mentions(&"serial,managed,pinned".parse::<Placement>().unwrap_err(), &["one space"]);
     assert_mentions(&"tpu".parse::<Placement>().unwrap_err(), &["\"tpu\"", "cuda"]);
     Ok(())
 }
