@@ -149,6 +149,16 @@ impl<'a, T, S: Readable> IntoIterator for &'a Buffer<T, S> {
     }
 }
 
+impl<'a, T: Copy, S: Readable> IntoIterator for &'a mut Buffer<T, S> {
+    type Item = &'a mut T;
+    type IntoIter = std::slice::IterMut<'a, T>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
 impl<T, S: Space> fmt::Debug for Buffer<T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Buffer");

@@ -91,3 +91,13 @@ fn exhaustion_names_the_buffer_and_leaves_the_queue_working() {
         Ok(())
     });
 }
+
+#[test]
+fn a_host_buffer_is_iterated_like_a_vector() -> polykern::Result<()> {
+    let mut numbers = Queue::serial()?.upload_in::<u32, Host>("numbers", &[1, 2])?;
+    for number in &mut numbers {
+        *number *= 3;
+    }
+    assert_eq!(Vec::from_iter(&numbers), [&3, &6]);
+    Ok(())
+}
