@@ -215,7 +215,6 @@ macro_rules! __plain_data {
                 unsafe { ::core::ptr::read(self) }
             }
             $(
-                #[allow(unused_variables)]
                 fn list_fields(&self, $to: &mut $crate::__private::Fields) {
                     let $this = self;
                     $list

@@ -1,7 +1,7 @@
 //! Expansions raise no lint, and allow none that a crate may forbid.
 
 #![forbid(dead_code, deprecated, non_snake_case, unreachable_code, unused_imports)]
-#![forbid(unused_mut, unused_parens, unused_unsafe)]
+#![forbid(unused_mut, unused_parens, unused_unsafe, unused_variables)]
 
 use polykern::prelude::*;
 use polykern_tests::on_every_queue;
@@ -14,7 +14,6 @@ enum Choice {
     Only,
 }
 
-#[forbid(unused_variables)]
 mod strict {
     use polykern::prelude::*;
 
