@@ -3,6 +3,7 @@
 //! [`load`] gathers what kernels can reach into one module, and [`pipeline`]
 //! lists the passes that make it device code.
 
+mod barriers;
 mod bounds;
 mod coefficients;
 mod context;

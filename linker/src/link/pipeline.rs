@@ -5,7 +5,7 @@ use super::load::symbols::HELPERS;
 use super::load::{Formatters, Records};
 use super::spaces::Spaces;
 use super::validate::{self, Refusals};
-use super::{bounds, coefficients, context, dispatch, hints, lower, panics, recursion};
+use super::{barriers, bounds, coefficients, context, dispatch, hints, lower, panics, recursion};
 use crate::llvm::{Linkage, Machine, Module};
 use anyhow::{Context, Result};
 use std::cell::Cell;
@@ -73,6 +73,7 @@ pub fn run(
         hints::define_registers(&module);
         hints::multiply_narrow(&module);
         hints::seal_indices(&module);
+        barriers::align(&module, &kernels::functions(&module, records));
         kernels::limit_registers(&module, records, &findings.recursive);
         coefficients::tabulate(&module)
     })?;

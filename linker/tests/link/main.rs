@@ -113,4 +113,7 @@ fn even_a_dev_build_gives_lean_kernels() {
     assert_has(kernel("relaxed"), &["atom.", "global.add.u32"]);
     assert!(!kernel("relaxed").contains("fence"));
     assert_has(kernel("ordered"), &["fence.sc.gpu", "atom.", "fence.acq_rel.gpu"]);
+
+    assert_has(&ptx, &["barrier.red.popc.aligned"]);
+    assert_eq!(kernel("copied").matches("barrier.red.popc.u32").count(), 2);
 }

@@ -34,12 +34,10 @@ device_intrinsics! {
     fn block_index() -> u32;
     /// The blocks in the grid.
     fn block_count() -> u32;
-    /// Waits for the block's threads that have not exited: `barrier.sync`.
-    fn barrier();
-    /// As [`barrier`]; returns whether any thread passed a value other than 0.
-    fn barrier_any(value: u32) -> u32;
-    /// As [`barrier`]; returns how many threads arrived.
+    /// Waits for the block's threads that have not exited, and counts them.
     fn barrier_count() -> u32;
+    /// As [`barrier_count`], in a kernel whose threads all pass the same `place`s in turn.
+    fn barrier_at(place: u32) -> u32;
     /// Pauses this thread for about this long: `nanosleep`.
     fn sleep(nanoseconds: u32);
     /// `word`, with any value in place of its uninitialised bytes: `freeze`.

@@ -68,14 +68,11 @@ pub(super) unsafe fn meet_in_warp() {
 
 /// Waits for the block's `threads`, and shows each what the others have written.
 #[inline(always)]
+#[track_caller]
 pub(super) unsafe fn meet(threads: usize) {
+    let place = std::panic::Location::caller().line();
     // SAFETY: by this module's contract.
-    unsafe {
-        // A warp that arrives in parts takes a slower copy of the barrier, which
-        // compute-sanitizer takes for a different barrier.
-        gpu::warp_barrier(ALL_LANES);
-        leave_unless(gpu::barrier_count() as usize == threads);
-    }
+    unsafe { leave_unless(gpu::barrier_at(place) as usize == threads) }
 }
 
 /// Pauses a thread that waits for another block, or ends it if that may never come.

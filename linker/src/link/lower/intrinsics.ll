@@ -24,23 +24,18 @@ define linkonce_odr i32 @__polykern_block_count() {
   ret i32 %value
 }
 
-; The host's optimiser copies barriers into branches, which `bar.sync` would not survive.
-define linkonce_odr void @__polykern_barrier() convergent {
-  call void asm sideeffect "barrier.sync 0;", "~{memory}"() convergent nounwind
-  ret void
-}
-
-define linkonce_odr i32 @__polykern_barrier_any(i32 %value) convergent {
-  %any = call i32 asm sideeffect
-    "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.or.pred p, 0, p; selp.u32 $0, 1, 0, p; }",
-    "=r,r,~{memory}"(i32 %value) convergent nounwind
-  ret i32 %any
-}
-
+; The host's optimiser copies barriers into branches, which `bar.red` would not survive.
 define linkonce_odr i32 @__polykern_barrier_count() convergent {
   %count = call i32 asm sideeffect
     "{ .reg .pred p; setp.eq.u32 p, 0, 0; barrier.red.popc.u32 $0, 0, p; }",
     "=r,~{memory}"() convergent nounwind
+  ret i32 %count
+}
+
+define linkonce_odr i32 @__polykern_barrier_at(i32 %place) convergent {
+  %count = call i32 asm sideeffect
+    "{ .reg .pred p; setp.eq.u32 p, 0, 0; barrier.red.popc.u32 $0, 0, p; } // place $1",
+    "=r,r,~{memory}"(i32 %place) convergent nounwind
   ret i32 %count
 }
 

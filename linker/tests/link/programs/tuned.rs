@@ -45,6 +45,24 @@ fn fast(#[each] x: &mut f32) {
     *x = x.sin() * *x + 1.0;
 }
 
+unsafe extern "C" {
+    fn __polykern_barrier_at(place: u32) -> u32;
+}
+
+/// What an optimiser may make of one barrier between two tests of a condition.
+#[kernel]
+fn copied(#[each] x: &mut f32) {
+    // SAFETY: this program is only linked, never run.
+    unsafe {
+        if *x > 0.0 {
+            *x = x.sqrt() / __polykern_barrier_at(7) as f32;
+        } else {
+            __polykern_barrier_at(7);
+            std::ptr::write_volatile(x, 2.0);
+        }
+    }
+}
+
 fn main() -> polykern::Result<()> {
     let queue = &Queue::from_env()?;
     let mut ops = DeviceVec::<dyn Op>::builder();
@@ -56,5 +74,7 @@ fn main() -> polykern::Result<()> {
     check(queue, 3, &x)?;
     relaxed(queue, 3, &counts)?;
     ordered(queue, 3, &counts)?;
+    copied(queue, 3, &mut x)?;
+    queue.sum(&x)?;
     fast(queue, 3, &mut x)
 }
