@@ -8,6 +8,5 @@ mod drops;
 mod emplace;
 mod meetings;
 mod recursion;
-mod sequences;
 mod trees;
 mod types;

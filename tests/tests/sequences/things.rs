@@ -210,7 +210,7 @@ pub enum Value<S: Space> {
 /// Evaluates `$body` with `$it` as the content of a [`Value`].
 macro_rules! with_value {
     ($value:expr, |$it:ident| $body:expr) => {{
-        use $crate::sequences::things::Value;
+        use $crate::things::Value;
         match $value {
             Value::Plain($it) => $body,
             Value::Nothing($it) => $body,
@@ -228,7 +228,7 @@ pub(super) use with_value;
 /// Gives the macro `$body` the type in space `$S` that a model stands for.
 macro_rules! with_type {
     ($model:expr, $S:ty, $body:ident) => {{
-        use $crate::sequences::{model::Model, things};
+        use $crate::{model::Model, things};
         match $model {
             Model::Plain(_) => $body!(polykern_tests::Plain),
             Model::Nothing => $body!(things::Nothing),
