@@ -66,7 +66,7 @@ fn main() -> Result<()> {
     queue.synchronize()?;
 
     let start = Instant::now();
-    grid.run(&queue, &search, &library, &mut largest)?;
+    lookup::look_up(&queue, LOOKUPS, &search, &library, &mut largest)?;
     queue.synchronize()?;
     println!(
         "{:.1} million look-ups a second",

@@ -30,7 +30,7 @@ fn every_search_agrees_with_the_host() -> Result<()> {
     for method in [Method::Nuclide, Method::Hash, Method::Unionized] {
         let search = method.build(&queue, &library, &tables)?;
         let mut found = queue.zeros::<u8>("found", expected.len())?;
-        method.run(&queue, &search, &library, &mut found)?;
+        lookup::look_up(&queue, expected.len(), &search, &library, &mut found)?;
         let wrong = queue.download(&found)?.iter().zip(&expected).position(|(a, b)| a != b);
         assert_eq!(wrong, None, "the first look-up that differs with {method:?}");
     }

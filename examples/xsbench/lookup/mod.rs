@@ -34,20 +34,6 @@ impl Method {
             }
         }
     }
-
-    /// Does a look-up for each element of `out`, with the kernel that suits this method.
-    pub fn run(
-        self,
-        queue: &Queue,
-        search: &DeviceBox<dyn GridSearch>,
-        library: &Library,
-        out: &mut Buffer<u8>,
-    ) -> Result<()> {
-        match self {
-            Self::Unionized => roomy(queue, out.len(), search, library, out),
-            Self::Nuclide | Self::Hash => crowded(queue, out.len(), search, library, out),
-        }
-    }
 }
 
 /// The energy and the material of a look-up.
@@ -64,22 +50,15 @@ pub fn largest(cross_sections: CrossSections) -> u8 {
     cross_sections.into_iter().zip(1..).fold((-1.0, 1), larger).1
 }
 
-/// The position of the largest cross section of look-up `i`.
-#[inline(always)]
-pub fn look_up(i: usize, search: &dyn GridSearch, library: &Library<impl Readable>) -> u8 {
+/// Threads mostly wait for memory here, so it pays to fit more of them on the GPU.
+#[kernel(max_registers = 64)]
+pub fn look_up(
+    #[index] i: usize,
+    search: &dyn GridSearch,
+    library: &Library,
+    #[each] out: &mut u8,
+) {
     let (energy, material) = sample(i);
     let (grids, _) = library.points.as_chunks();
-    largest(search.look_up(grids, library.material(material), energy))
-}
-
-/// Searches mostly wait for memory, so it pays to fit more threads on the GPU.
-#[kernel(max_registers = 64)]
-pub fn crowded(#[index] i: usize, search: &dyn GridSearch, data: &Library, #[each] out: &mut u8) {
-    *out = look_up(i, search, data);
-}
-
-/// With no search in the inner loop, its spills would cost more than the threads gain.
-#[kernel(max_registers = 80)]
-pub fn roomy(#[index] i: usize, search: &dyn GridSearch, data: &Library, #[each] out: &mut u8) {
-    *out = look_up(i, search, data);
+    *out = largest(search.look_up(grids, library.material(material), energy));
 }
