@@ -39,7 +39,7 @@ def main() -> None:
     if options.command == "sanitize":
         # A cache hides overruns and uses after free, and looks like a leak.
         os.environ.setdefault("POLYKERN_ALLOCATOR", "direct")
-        os.environ["POLYKERN_TEST_SANITIZING"] = "1"
+        os.environ["POLYKERN_TEST_SANITIZING"] = options.tool
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         command = _unpack if options.command == "unpack" else _run

@@ -51,6 +51,15 @@ pub fn sanitizing() -> bool {
     std::env::var_os("POLYKERN_TEST_SANITIZING").is_some()
 }
 
+/// Whether to skip a test that parts a team's threads on purpose, which synccheck reports.
+pub fn skips_synccheck() -> bool {
+    let skips = std::env::var_os("POLYKERN_TEST_SANITIZING").is_some_and(|it| it == "synccheck");
+    if skips {
+        skip("its threads miss a barrier, or meet in different branches, on purpose");
+    }
+    skips
+}
+
 /// Says that the calling test is skipped, where the test harness cannot hide it.
 pub fn skip(reason: &str) {
     use std::io::Write;

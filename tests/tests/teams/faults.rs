@@ -3,7 +3,7 @@ use polykern::atomic::{AtomicBool, Ordering::Relaxed};
 use polykern::pattern::{Reducer, Sum};
 use polykern::prelude::*;
 use polykern::team::Rows;
-use polykern_tests::{assert_mentions, failure, gpu, on_every_queue};
+use polykern_tests::{assert_mentions, failure, gpu, on_every_queue, skips_synccheck};
 
 #[derive(DeviceValue, Clone, Copy)]
 struct Fussy;
@@ -54,6 +54,9 @@ fn panics(
 
 #[test]
 fn a_panic_anywhere_in_a_team_is_reported_and_hangs_nothing() {
+    if skips_synccheck() {
+        return;
+    }
     on_every_queue(|queue| {
         for (case, league) in (0..7).flat_map(|case| leagues(5).map(|league| (case, league))) {
             let mut rows = queue.zeros("rows", 5)?;
@@ -102,6 +105,9 @@ fn diverges(
 
 #[test]
 fn threads_that_go_different_ways_are_an_error() {
+    if skips_synccheck() {
+        return;
+    }
     let Some(queue) = gpu() else { return };
     let league = League::new(3).team_size(64).scratch::<u8>(2);
     let run = |case, stray| {

@@ -139,8 +139,8 @@ fn histogram(#[team] team: &mut Team, bytes: &[u8], #[each] mut counts: TeamMut<
 
 #[test]
 fn a_barrier_orders_atomics_in_scratch_memory() {
-    if polykern_tests::sanitizing() {
-        return polykern_tests::skip("synccheck reports threads that meet in different branches");
+    if polykern_tests::skips_synccheck() {
+        return;
     }
     let mut dice = Dice(2);
     let bytes: Vec<_> = (0..3000).map(|_| dice.bits() as u8).collect();
