@@ -125,6 +125,11 @@ impl fmt::Display for KernelPanic {
     }
 }
 
+/// Puts a kernel's name before the text of an error.
+pub(crate) fn in_kernel(name: &str) -> impl Fn(Error) -> Error {
+    move |error| error.context(format_args!("kernel `{name}`"))
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.text)

@@ -8,6 +8,7 @@ use super::summary::{COMPARED, DIFFERED, MOVED};
 use crate::backend::cpu::{self, Cpu};
 use crate::backend::cuda::{Context, Stream};
 use crate::device::failure::Watch;
+use crate::error::in_kernel;
 use crate::launch::Launch;
 use crate::order::{Access, Uses, failure};
 use crate::{Error, ErrorKind, Result};
@@ -37,8 +38,7 @@ impl Probe {
             (false, true) => Action::Compare(Watched::all(uses)),
             (false, false) => return Ok(None),
         };
-        super::reach::check(uses)
-            .map_err(|error| error.context(format_args!("kernel `{}`", launch.name)))?;
+        super::reach::check(uses).map_err(in_kernel(launch.name))?;
         Ok(Some(Self(action)))
     }
 
@@ -92,7 +92,7 @@ unsafe fn compare(
 
         let outcome = context.outcome.load(Acquire);
         stream.launch(launch, context)?;
-        stream.synchronize().map_err(|e| e.context(format_args!("kernel `{}`", launch.name)))?;
+        stream.synchronize().map_err(in_kernel(launch.name))?;
         COMPARED.fetch_add(1, Relaxed);
         if is_poisoned(context) || context.outcome.load(Acquire) != outcome {
             DIFFERED.fetch_add(on_cpu.is_ok().into(), Relaxed);

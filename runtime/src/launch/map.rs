@@ -5,6 +5,7 @@ use crate::argument::wire::Wire;
 use crate::argument::{Argument, Context};
 use crate::backend::cpu::Cpu;
 use crate::device::intrinsics::{block_index, block_size, set_item, thread_index};
+use crate::error::in_kernel;
 use crate::order::{Op, Timeline, Uses};
 use crate::sync::Shareable;
 use crate::{Queue, Result};
@@ -106,14 +107,13 @@ where
     E: Extent,
     A: Argument,
 {
-    let mut uses = Uses { repeatable: true, ..Uses::default() };
+    let mut uses = Uses::repeatable();
     let prepared = extent.indices(&mut uses).and_then(|(indices, threads, elements)| {
         let wires = arguments.wire(&mut Context { uses: &mut uses, elements })?;
         uses.check_reachable(queue.timeline())?;
         Ok((Map { first: 0, end: threads, body, indices, wires }, threads))
     });
-    let (kernel, threads) =
-        prepared.map_err(|error| error.context(format_args!("kernel `{name}`")))?;
+    let (kernel, threads) = prepared.map_err(in_kernel(name))?;
     // SAFETY: the arguments have recorded their uses and checked their lengths.
     unsafe { submit(queue.timeline(), name, kernel, threads, &mut uses) }
 }

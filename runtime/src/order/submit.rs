@@ -7,6 +7,7 @@ use crate::backend::cpu;
 use crate::backend::cuda::{Batch, Context, Stopwatch, Stream};
 use crate::debug::Probe;
 use crate::device::failure::Watch;
+use crate::error::in_kernel;
 use crate::resource::{Memory, Remains};
 use crate::{Result, SpaceKind, trace};
 use smallvec::SmallVec;
@@ -113,7 +114,7 @@ impl Timeline {
                 if blocks {
                     let _own = trace::queues_wait();
                     self.wait(number).map_err(|error| match kernel {
-                        Some(name) => error.context(format_args!("kernel `{name}`")),
+                        Some(name) => in_kernel(name)(error),
                         None => error,
                     })?;
                     // A step that cannot fail has happened, so it leaves a deleter's

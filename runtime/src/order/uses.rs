@@ -64,6 +64,12 @@ impl Uses {
         uses
     }
 
+    /// No uses yet, for a launch that a graph may record.
+    #[inline]
+    pub(crate) fn repeatable() -> Self {
+        Self { repeatable: true, ..Self::default() }
+    }
+
     /// Adds a use of the allocation's own bytes.
     #[inline]
     pub(crate) fn add(&mut self, owner: &Owner, access: Access) {

@@ -33,6 +33,7 @@ pub use scalar::Scalar;
 pub use scan::Scan;
 pub use sort::SortKey;
 
+use crate::error::in_kernel;
 use crate::launch::{Kernel, Launch, Shape};
 use crate::order::{Op, Uses};
 use crate::{Error, Queue, Result};
@@ -51,15 +52,6 @@ fn blocks(items: usize, in_block: usize) -> Result<u32> {
         )));
     }
     Ok(items.div_ceil(in_block).max(1) as u32)
-}
-
-/// No uses yet, for a launch that a graph may record.
-fn repeatable() -> Uses {
-    Uses { repeatable: true, ..Uses::default() }
-}
-
-fn in_kernel(name: &str) -> impl Fn(Error) -> Error {
-    move |error| error.context(format_args!("kernel `{name}`"))
 }
 
 /// # Safety

@@ -1,10 +1,11 @@
 //! Where a pattern's values come from.
 
-use super::{Located, in_kernel, repeatable};
+use super::Located;
 use crate::argument::wire::Wire;
 use crate::argument::{Argument, Context};
 use crate::backend::cpu::Cpu;
 use crate::device::intrinsics::set_item;
+use crate::error::in_kernel;
 use crate::launch::{Extent, Indices, require_no_captures};
 use crate::order::{Access, Uses};
 use crate::{Region, Result};
@@ -36,7 +37,7 @@ pub(super) struct Stored<T>(pub NonNull<T>);
 impl<T> Stored<T> {
     /// The source, its length and its uses.
     pub(super) fn of(region: &impl Region<Element = T>) -> (Self, usize, Uses) {
-        let (whole, mut uses) = (region.whole(), repeatable());
+        let (whole, mut uses) = (region.whole(), Uses::repeatable());
         uses.add(whole.owner, Access::Read);
         (Self(whole.ptr), whole.len, uses)
     }
@@ -85,7 +86,7 @@ impl<X: Indices, W: Wire, F> Mapped<X, W, F> {
         map: F,
     ) -> Result<(Self, usize, Uses)> {
         const { require_no_captures::<F>() };
-        let mut uses = repeatable();
+        let mut uses = Uses::repeatable();
         let (indices, len, elements) = extent.indices(&mut uses).map_err(in_kernel(name))?;
         let context = &mut Context { uses: &mut uses, elements };
         let wires = arguments.wire(context).map_err(in_kernel(name))?;

@@ -5,6 +5,7 @@ use super::{Item, League, Team, TeamWire};
 use crate::argument::{Argument, Context};
 use crate::backend::cpu::Cpu;
 use crate::device::intrinsics::{block_index, set_item, shared_memory};
+use crate::error::in_kernel;
 use crate::launch::{Indices, Kernel, Launch, Shape, require_no_captures};
 use crate::order::{Op, Uses};
 use crate::scratch::Scratch;
@@ -104,7 +105,7 @@ where
     A: Argument<Wire: TeamWire>,
 {
     let (timeline, League { extent, needs }) = (queue.timeline(), league);
-    let mut uses = Uses { repeatable: true, ..Uses::default() };
+    let mut uses = Uses::repeatable();
     let prepared = extent.indices(&mut uses).and_then(|(indices, teams, elements)| {
         let wires = arguments.wire(&mut Context { uses: &mut uses, elements })?;
         uses.check_reachable(timeline)?;
@@ -113,8 +114,7 @@ where
         let descriptor = Launch::new(&kernel, Shape::default()).kernel;
         Ok((needs.shape(timeline.gpu(), descriptor, name, teams)?, kernel, teams))
     });
-    let (shape, mut kernel, teams) =
-        prepared.map_err(|error| error.context(format_args!("kernel `{name}`")))?;
+    let (shape, mut kernel, teams) = prepared.map_err(in_kernel(name))?;
     let most = if timeline.gpu().is_some() { MAX_BLOCKS } else { usize::MAX };
     while kernel.range.end < teams {
         let (first, count) = (kernel.range.end, most.min(teams - kernel.range.end));

@@ -19,6 +19,7 @@ use super::staging::Chunk;
 use super::{Context, Gpu, Stopwatch, Stream};
 use crate::Result;
 use crate::device::failure::{Header, Watch};
+use crate::error::in_kernel;
 use crate::graph::Step;
 use crate::launch::Shape;
 use crate::order::{Fence, Status, Timeline, reactor};
@@ -117,7 +118,7 @@ impl Executable {
             node.describe(stream, &mut context, |handle, description| unsafe {
                 driver::cuGraphAddKernelNode_v2(handle, this.graph, after, count, description)
             })
-            .map_err(|error| error.context(format_args!("kernel `{}`", step.launch().name)))?;
+            .map_err(in_kernel(step.launch().name))?;
             this.nodes.push(node);
         }
         // SAFETY: the graph is complete.

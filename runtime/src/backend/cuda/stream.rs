@@ -5,6 +5,7 @@ use super::mailbox::MAX_STREAMS;
 use super::staging::Chunk;
 use super::{Event, Gpu, Stopwatch, builtin, memory};
 use crate::device::failure::{Clock, Header, INLINE_WATCHES, Watch};
+use crate::error::in_kernel;
 use crate::launch::{CopyBytes, Launch, MAX_PARAMS};
 use crate::order::{Op, Status};
 use crate::sync::Mutex;
@@ -220,7 +221,7 @@ impl Stream {
             if let Some(block) = spilled {
                 driver::cuMemFreeAsync(block, stream).check()?;
             }
-            launched.check().map_err(|error| error.context(format!("kernel `{name}`")))
+            launched.check().map_err(in_kernel(name))
         }
     }
 

@@ -4,8 +4,9 @@ mod kernel;
 
 use super::source::{Mapped, Numbered, Source, Stored};
 use super::{Located, Max, MaxAt, Min, MinAt, Reducer, Scalar, Sum};
-use super::{blocks, in_kernel, require_small, submit};
+use super::{blocks, require_small, submit};
 use crate::argument::{Argument, Item};
+use crate::error::in_kernel;
 use crate::order::{Access, Uses};
 use crate::{Buffer, DeviceValue, Extent, Queue, Region, Result};
 use kernel::Reduce;

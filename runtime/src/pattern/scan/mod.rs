@@ -4,8 +4,9 @@ mod kernel;
 
 use super::look_back::Ledger;
 use super::source::{Mapped, Source, Stored};
-use super::{Reducer, Scalar, blocks, in_kernel, repeatable, require_small, submit};
+use super::{Reducer, Scalar, blocks, require_small, submit};
 use crate::argument::{Argument, Item};
+use crate::error::in_kernel;
 use crate::order::{Access, Uses};
 use crate::{DeviceValue, Error, Queue, Region, RegionMut, Result};
 use kernel::{Prefixes, Tile};
@@ -66,7 +67,7 @@ impl Queue {
         values: &mut impl RegionMut<Element = T>,
         reducer: impl Reducer<T>,
     ) -> Result<Scalar<T>> {
-        let (values, mut uses) = (values.whole(), repeatable());
+        let (values, mut uses) = (values.whole(), Uses::repeatable());
         uses.add(values.owner, Access::Write);
         let source = (Stored(values.ptr), values.len, uses);
         // SAFETY: the target is the source itself, and is borrowed mutably.

@@ -9,7 +9,8 @@ mod tile;
 
 pub use key::SortKey;
 
-use super::{blocks, in_kernel, look_back, repeatable, submit};
+use super::{blocks, look_back, submit};
+use crate::error::in_kernel;
 use crate::order::{Access, Uses};
 use crate::resource::Owner;
 use crate::{Buffer, DeviceValue, Error, Queue, Region, RegionMut, Result, Slice};
@@ -106,7 +107,7 @@ impl Queue {
             // The counts of each pass's digits, then a word for each block and digit.
             let ledger = look_back::zeroed(self, (passes + blocks as usize) * DIGITS)?;
             if ledger.is_some() {
-                let mut uses = repeatable();
+                let mut uses = Uses::repeatable();
                 data.record(&mut uses, Access::Read);
                 let counts = look_back::lend(&ledger, &mut uses);
                 let kernel = Count { keys: data.pairs.keys, len, counts };
@@ -116,7 +117,7 @@ impl Queue {
             // A key of one byte takes a second pass, in which nothing changes places,
             // to get back from the spare copy.
             for number in 0..passes.max(2) as u32 {
-                let mut uses = repeatable();
+                let mut uses = Uses::repeatable();
                 from.record(&mut uses, Access::Read);
                 to.record(&mut uses, to.target);
                 let ledger = look_back::lend(&ledger, &mut uses);
