@@ -3,6 +3,7 @@
 
 #[cfg(doctest)]
 mod manual;
+pub mod process;
 
 use polykern::prelude::*;
 use polykern::{Error, Result};

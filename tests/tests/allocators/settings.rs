@@ -1,19 +1,13 @@
 //! `POLYKERN_ALLOCATOR`, and memory that outlives `main`.
 
 use super::*;
+use polykern_tests::process::{again, is_child};
 use polykern_tests::{Counted, Ledger, asynchronous};
-use std::process::Command;
 use std::sync::Mutex;
 
-const CHILD: &str = "ALLOCATOR_TEST_CHILD";
-
-/// What `test` prints in a process of its own, which must succeed.
-fn child(test: &str, allocator: &str) -> String {
-    let output = Command::new(std::env::current_exe().unwrap())
-        .args(["--nocapture", test])
-        .envs([(CHILD, "1"), ("POLYKERN_ALLOCATOR", allocator)])
-        .output()
-        .unwrap();
+/// What the calling test prints in a process of its own, which must succeed.
+fn child(allocator: &str) -> String {
+    let output = again().env("POLYKERN_ALLOCATOR", allocator).output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success(), "{}: {printed}", output.status);
     printed
@@ -21,7 +15,7 @@ fn child(test: &str, allocator: &str) -> String {
 
 #[test]
 fn the_variable_chooses_the_default() {
-    if std::env::var_os(CHILD).is_some() {
+    if is_child() {
         return println!("got {:?}", Queue::serial().map(|queue| queue.allocator()));
     }
     let cases = [
@@ -31,7 +25,7 @@ fn the_variable_chooses_the_default() {
         ("pool", "POLYKERN_ALLOCATOR is \"pool\"; use caching, direct or debug"),
     ];
     for (value, expected) in cases {
-        let printed = child("the_variable_chooses_the_default", value);
+        let printed = child(value);
         assert!(printed.contains(expected), "{printed}");
     }
 }
@@ -46,9 +40,9 @@ fn buffers_outlive_main_and_leaks_are_listed() -> Result<()> {
         KEPT.lock().unwrap().clear();
         println!("dropped after main");
     }
-    if std::env::var_os(CHILD).is_none() {
+    if !is_child() {
         for allocator in ["caching", "debug"] {
-            let printed = child("buffers_outlive_main_and_leaks_are_listed", allocator);
+            let printed = child(allocator);
             assert!(printed.contains("dropped after main"), "{printed}");
             let leak = "still allocated at exit: \"forgotten\", 12 bytes of device memory";
             assert_eq!(printed.contains(leak), allocator == "debug", "{printed}");

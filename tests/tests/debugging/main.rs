@@ -6,9 +6,10 @@ mod patterns;
 mod printing;
 mod switches;
 
-use std::process::Command;
+use polykern_tests::process::{again, is_child};
 
-const CHILD: &str = "POLYKERN_TEST_CHILD";
+/// Tells a child which of its test's calls of [`in_child`] to run.
+const CALL: &str = "TEST_CALL";
 
 /// What a child wrote.
 struct Output {
@@ -17,27 +18,26 @@ struct Output {
 }
 
 /// Runs `body` in a child with `variables`, and fails if it does. In the child, it
-/// returns `None`. `body` is a closure written directly in a test.
+/// returns `None`.
 #[track_caller]
 fn in_child<F: FnOnce() -> polykern::Result<()>>(
     variables: &[(&str, &str)],
     body: F,
 ) -> Option<Output> {
     let call = format!("{variables:?}");
-    if let Ok(wanted) = std::env::var(CHILD) {
+    if let Ok(wanted) = std::env::var(CALL) {
         if wanted == call {
             body().unwrap();
             println!("the child ran");
         }
         return None;
     }
-    let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args([path.split_once("::").unwrap().1, "--exact", "--nocapture", "--quiet"]);
+    let mut child = again();
+    child.arg("--quiet");
     for name in ["POLYKERN_DEBUG", "POLYKERN_MEMORY", "POLYKERN_ON_HOST"] {
         child.env_remove(name);
     }
-    let output = child.env(CHILD, &call).envs(variables.iter().copied()).output().unwrap();
+    let output = child.env(CALL, &call).envs(variables.iter().copied()).output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     assert!(output.status.success() && out.contains("the child ran"), "{call}\n{out}\n{err}");
     Some(Output { out, err })
@@ -45,7 +45,7 @@ fn in_child<F: FnOnce() -> polykern::Result<()>>(
 
 /// Whether children will find a GPU. If not, says that the calling test is skipped.
 fn has_gpu() -> bool {
-    std::env::var_os(CHILD).is_some() || polykern_tests::gpu().is_some()
+    is_child() || polykern_tests::gpu().is_some()
 }
 
 /// Lets a kernel differ between the GPU and the CPU.

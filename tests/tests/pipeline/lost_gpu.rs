@@ -5,10 +5,8 @@ use crate::{add_slowly, source};
 use polykern::pipeline::Pipeline;
 use polykern::prelude::*;
 use polykern::{Backend, ErrorKind, QueueKind, Result};
+use polykern_tests::process::{again, is_child};
 use polykern_tests::{gpu, skip};
-use std::process::Command;
-
-const IN_CHILD: &str = "TEST_LOSES_THE_GPU";
 
 /// # Safety
 /// It runs on a GPU, where nothing is mapped at `address`, so the store only faults.
@@ -24,9 +22,8 @@ fn futures_and_events_resolve_when_the_gpu_is_lost() -> Result<()> {
     if polykern_tests::sanitizing() {
         skip("the sanitizer would report its fault");
         return Ok(());
-    } else if std::env::var_os(IN_CHILD).is_none() {
-        let mut child = Command::new(std::env::current_exe()?);
-        let output = child.arg("lost_gpu::").env(IN_CHILD, "1").output()?;
+    } else if !is_child() {
+        let output = again().output()?;
         let text = String::from_utf8_lossy(&output.stdout);
         assert!(output.status.success() && text.contains("1 passed"), "{output:?}");
         return Ok(());

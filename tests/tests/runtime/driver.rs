@@ -3,6 +3,7 @@
 use polykern::alloc::{Allocator, Direct};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
+use polykern_tests::process::{Folder, again, is_child};
 use polykern_tests::{delay, gpu, sanitizing, skip};
 use std::pin::pin;
 use std::process::Command;
@@ -10,18 +11,20 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
 use std::{env, fs, thread};
 
-const CHILD: &str = "DRIVER_TEST_CHILD";
-
-/// A command that runs the calling test again, where [`CHILD`] is set.
-fn again() -> Command {
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]).env(CHILD, "1");
-    command
+/// A folder in which `source` is the driver, unless there is no C compiler.
+pub fn stand_in(source: &str) -> Option<Folder> {
+    let folder = Folder::create();
+    fs::write(folder.0.join("driver.c"), source).unwrap();
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-pthread", "driver.c", "-o", "libcuda.so"]);
+    let built = cc.current_dir(&folder.0).status().inspect_err(|_| skip("it needs a C compiler"));
+    assert!(built.ok()?.success());
+    Some(folder)
 }
 
 /// Runs `test` on the two GPUs of `driver.c`, in a process of its own.
 fn with_stand_in(fault: &str, test: impl FnOnce(&Queue, &Queue) -> Result<()>) {
-    if env::var_os(CHILD).is_some() {
+    if is_child() {
         return match Queue::cuda(0) {
             Err(error) if error.to_string().contains("no device code") => {
                 skip("it needs device code")
@@ -31,22 +34,13 @@ fn with_stand_in(fault: &str, test: impl FnOnce(&Queue, &Queue) -> Result<()>) {
     } else if sanitizing() {
         return skip("a sanitizer needs the real driver");
     }
-    let name = thread::current().name().unwrap().replace(':', "-");
-    let folder = env::temp_dir().join(format!("polykern-{}-{name}", std::process::id()));
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("driver.c"), include_str!("driver.c")).unwrap();
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "-pthread", "driver.c", "-o", "libcuda.so"]).current_dir(&folder);
+    let Some(folder) = stand_in(include_str!("driver.c")) else { return };
     let mut child = again();
     for (name, _) in env::vars_os().filter(|it| it.0.to_string_lossy().starts_with("POLYKERN_")) {
         child.env_remove(name);
     }
-    child.env("LD_LIBRARY_PATH", &folder).env("STAND_IN", fault);
-    let passed = cc.status().map(|built| {
-        built.success() && child.stdout(std::process::Stdio::null()).status().unwrap().success()
-    });
-    fs::remove_dir_all(folder).unwrap();
-    passed.map_or_else(|_| skip("it needs a C compiler"), |passed| assert!(passed));
+    child.env("LD_LIBRARY_PATH", &folder.0).env("STAND_IN", fault);
+    assert!(child.stdout(std::process::Stdio::null()).status().unwrap().success());
 }
 
 #[test]
@@ -176,7 +170,7 @@ fn a_tensor_s_deleter_leaves_its_caller_s_context_current() {
 #[test]
 fn a_thread_that_holds_standard_output_can_wait_beside_another() -> Result<()> {
     let Some(queue) = gpu() else { return Ok(()) };
-    if env::var_os(CHILD).is_none() {
+    if !is_child() {
         let output = again().output().unwrap();
         let printed = String::from_utf8_lossy(&output.stdout);
         assert!(output.status.success() && printed.contains("item 0 speaks"), "{output:?}");

@@ -2,11 +2,12 @@
 
 use polykern::ErrorKind;
 use polykern::prelude::*;
-use polykern_tests::{assert_mentions, skip};
-use std::fs;
-use std::process::Command;
+use polykern_tests::assert_mentions;
+use polykern_tests::process::{again, is_child};
 
-const CHILD: &str = "SETTINGS_TEST_CHILD";
+fn print_the_back_end() {
+    println!("got {:?}", Queue::from_env().map(|queue| queue.backend()));
+}
 
 #[test]
 fn names_ignore_case_and_spaces() {
@@ -30,8 +31,8 @@ fn a_gpu_that_is_not_there_is_an_error_with_its_cause() {
 
 #[test]
 fn the_variable_chooses_the_back_end() {
-    if std::env::var_os(CHILD).is_some() {
-        return println!("got {:?}", Queue::from_env().map(|queue| queue.backend()));
+    if is_child() {
+        return print_the_back_end();
     }
     let cases = [
         ("SERIAL ", "got Ok(Serial)"),
@@ -39,40 +40,25 @@ fn the_variable_chooses_the_back_end() {
         ("tpu", "POLYKERN_BACKEND is \"tpu\"; use serial"),
     ];
     for (value, expected) in cases {
-        let output = Command::new(std::env::current_exe().unwrap())
-            .args(["--nocapture", "the_variable_chooses_the_back_end"])
-            .envs([(CHILD, "1"), ("POLYKERN_BACKEND", value)])
-            .output()
-            .unwrap();
+        let output = again().env("POLYKERN_BACKEND", value).output().unwrap();
         let printed = String::from_utf8_lossy(&output.stdout);
         assert!(printed.contains(expected), "{printed}");
     }
 }
 
 #[test]
-fn running_on_the_cpu_beside_a_gpu_is_never_silent() -> std::io::Result<()> {
+fn running_on_the_cpu_beside_a_gpu_is_never_silent() {
     const DRIVER: &str = "int cuInit(unsigned flags) { return 0; }
         int cuDeviceGetCount(int* count) { *count = 1; return 0; }";
-    let folder = std::env::temp_dir().join(format!("polykern-driver-{}", std::process::id()));
-    fs::create_dir_all(&folder)?;
-    fs::write(folder.join("driver.c"), DRIVER)?;
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so"]).current_dir(&folder);
-    let Ok(status) = cc.status() else {
-        skip("it needs a C compiler");
-        return fs::remove_dir_all(folder);
-    };
-    assert!(status.success());
-    let output = Command::new(std::env::current_exe()?)
-        .args(["--nocapture", "the_variable_chooses_the_back_end"])
-        .env(CHILD, "1")
-        .env("LD_LIBRARY_PATH", &folder)
-        .env_remove("POLYKERN_BACKEND")
-        .output()?;
+    if is_child() {
+        return print_the_back_end();
+    }
+    let Some(folder) = crate::driver::stand_in(DRIVER) else { return };
+    let output =
+        again().env("LD_LIBRARY_PATH", &folder.0).env_remove("POLYKERN_BACKEND").output().unwrap();
     let [printed, said] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
     assert!(printed.contains("got Ok(Threads)"), "{printed}{said}");
     assert_eq!(said.matches("running on the CPU while a GPU is idle").count(), 1, "{said}");
     // Plain cargo's build has no device code; the tool's finds that this driver can do nothing.
     assert!(said.contains("with `cargo polykern`") || said.contains("cuDeviceGet "), "{said}");
-    fs::remove_dir_all(folder)
 }

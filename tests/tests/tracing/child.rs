@@ -1,10 +1,8 @@
 //! Running part of a test in a process of its own, because settings are read once.
 
 use polykern::Result;
-use std::path::PathBuf;
+use polykern_tests::process::{again, is_child};
 use std::process::{Command, Stdio};
-
-const MARK: &str = "TRACING_TEST_CHILD";
 
 /// Labels that a careless writer would let out of their quotes.
 pub const LABELS: [&str; 7] = [
@@ -19,13 +17,12 @@ pub const LABELS: [&str; 7] = [
 
 /// A command that runs the calling test again, where this runs `program` and exits.
 pub fn child(program: impl FnOnce() -> Result<()>) -> Command {
-    if std::env::var_os(MARK).is_some() {
+    if is_child() {
         program().unwrap();
         std::process::exit(0);
     }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
-    command.env(MARK, "1").env_remove("POLYKERN_LOG").env_remove("POLYKERN_TRACE");
+    let mut command = again();
+    command.env_remove("POLYKERN_LOG").env_remove("POLYKERN_TRACE");
     command.stdin(Stdio::null());
     command
 }
@@ -37,22 +34,4 @@ pub fn run(command: &mut Command, succeeds: bool) -> String {
     let errors = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.success(), succeeds, "{errors}");
     errors
-}
-
-/// An empty folder that is removed with its files.
-pub struct Folder(pub PathBuf);
-
-impl Folder {
-    pub fn new() -> Self {
-        let test = std::thread::current().name().unwrap().replace(':', "-");
-        let path = std::env::temp_dir().join(format!("polykern {} {test}", std::process::id()));
-        std::fs::create_dir(&path).unwrap();
-        Self(path)
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_dir_all(&self.0);
-    }
 }

@@ -1,8 +1,9 @@
 //! `POLYKERN_TRACE`.
 
-use crate::child::{Folder, LABELS, child, run};
+use crate::child::{LABELS, child, run};
 use polykern::prelude::*;
 use polykern::{Result, trace};
+use polykern_tests::process::Folder;
 use polykern_tests::{asynchronous, dawdle, delay};
 use serde_json::Value;
 use std::path::Path;
@@ -21,7 +22,7 @@ impl Trace {
 
     /// Runs the command with a trace, and reads that.
     fn of(command: &mut Command, succeeds: bool) -> Self {
-        let folder = Folder::new();
+        let folder = Folder::create();
         let path = folder.0.join("a \"trace\".json");
         fs::write(&path, "an older and longer file ".repeat(1000)).unwrap();
         run(command.env("POLYKERN_TRACE", &path), succeeds);
@@ -178,7 +179,7 @@ fn a_running_trace_is_valid_and_survives_a_second_process_and_a_kill() {
         std::io::stdin().read_line(&mut String::new()).unwrap();
         Ok(())
     });
-    let folder = Folder::new();
+    let folder = Folder::create();
     let path = folder.0.join("trace.json");
     command.env("POLYKERN_TRACE", &path).stdout(Stdio::null());
     let mut first = command.stdin(Stdio::piped()).spawn().unwrap();
@@ -211,7 +212,7 @@ fn a_file_that_cannot_be_written_is_an_error_that_names_it() {
         eprintln!("{}", Queue::serial().unwrap_err());
         Ok(())
     });
-    let folder = Folder::new();
+    let folder = Folder::create();
     for (path, cause) in [(folder.0.join("no/trace"), "No such"), (folder.0.clone(), "directory")] {
         let errors = run(command.env("POLYKERN_TRACE", &path), true);
         for part in [&format!("cannot write a trace to {path:?}"), cause, "POLYKERN_TRACE"] {
@@ -227,7 +228,7 @@ fn a_full_disk_ends_the_trace_but_not_the_program() {
         let mut x = queue.zeros("x", 1)?;
         (0..20_000).try_for_each(|_| touch(&queue, &mut x))
     });
-    let folder = Folder::new();
+    let folder = Folder::create();
     let path = folder.0.join("trace.json");
     let mut limited = Command::new("sh");
     limited.args(["-c", "trap '' XFSZ; ulimit -f 3000; exec \"$0\" \"$@\""]);
@@ -261,7 +262,7 @@ fn a_long_run_keeps_its_memory_bounded_and_loses_nothing() {
         }
         queue.synchronize()
     });
-    let folder = Folder::new();
+    let folder = Folder::create();
     let path = folder.0.join("trace.json");
     run(command.env("POLYKERN_TRACE", &path), true);
     let text = fs::read_to_string(path).unwrap();

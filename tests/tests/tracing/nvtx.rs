@@ -1,7 +1,8 @@
 //! The `nvtx` feature, under a stand-in for a profiler.
 
-use crate::child::{Folder, child, run};
+use crate::child::{child, run};
 use polykern::{Queue, trace};
+use polykern_tests::process::Folder;
 use std::process::Command;
 
 #[test]
@@ -16,7 +17,7 @@ fn a_profiler_gets_nested_ranges_and_without_one_tracing_stays_off() {
     });
     assert_eq!(run(command.env_remove("NVTX_INJECTION64_PATH"), true), "on: false\n");
 
-    let folder = Folder::new();
+    let folder = Folder::create();
     let library = folder.0.join("profiler.so");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tracing/profiler.c");
     run(Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library), true);
