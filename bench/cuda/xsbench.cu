@@ -80,8 +80,9 @@ __device__ unsigned pick_material(double roll) {
   return passed == 11 ? 0 : passed + 1;
 }
 
-// Four blocks to a multiprocessor mean 64 registers, as in Rust; 0 leaves it to nvcc.
-template <class Search, int RESIDENT>
+// RESIDENT blocks to a multiprocessor set the registers: 4 for 64, 5 for 48, 6 for 40.
+// `Held` says whether the two points are copied at once or read as they are needed.
+template <class Search, int RESIDENT, class Held, int UNROLL>
 __global__ void __launch_bounds__(BLOCK, RESIDENT)
 look_up(Search search, const Point* __restrict__ points, const Ingredient* __restrict__ ingredients,
         const unsigned* __restrict__ starts, uint8_t* __restrict__ out) {
@@ -92,11 +93,12 @@ look_up(Search search, const Point* __restrict__ points, const Ingredient* __res
   double energy = generator.draw(), sums[5] = {};
   unsigned material = pick_material(generator.draw());
   size_t row = search.row(energy);
+#pragma unroll UNROLL
   for (unsigned j = starts[material]; j < starts[material + 1]; j++) {
     Ingredient ingredient = ingredients[j];
     const Point* grid = points + size_t(ingredient.nuclide) * POINTS;
     unsigned at = search.interval(row, ingredient.nuclide, grid, energy);
-    Point low = grid[at], high = grid[at + 1];
+    Held low = grid[at], high = grid[at + 1];
     double share = (high.energy - energy) / (high.energy - low.energy);
     for (int k = 0; k < 5; k++) {
       double rise = high.cross_sections[k] - low.cross_sections[k];
@@ -173,7 +175,9 @@ int main() {
   uint8_t* out = allocate<uint8_t>(LOOKUPS);
   auto measure = [&](const char* name, auto search) {
     double us = INFINITY;
-    for (auto kernel : {look_up<decltype(search), 0>, look_up<decltype(search), 4>}) {
+    using S = decltype(search);
+    for (auto kernel : {look_up<S, 4, Point, 1>, look_up<S, 4, Point, 2>, look_up<S, 4, Point, 4>,
+                        look_up<S, 5, const Point&, 1>, look_up<S, 6, const Point&, 1>}) {
       us = std::min(us, with_best_block(LOOKUPS, [&](unsigned grid, unsigned block) {
         kernel<<<grid, block>>>(search, points, ingredients, starts, out);
       }));

@@ -18,6 +18,9 @@ pub struct Point {
     pub cross_sections: CrossSections,
 }
 
+/// A nuclide's points, in order of energy.
+pub type Grid = [Point; POINTS];
+
 #[derive(Clone, Copy, DeviceValue)]
 #[repr(C, align(16))]
 pub struct Ingredient {
@@ -27,7 +30,7 @@ pub struct Ingredient {
 
 /// The data on the host.
 pub struct Tables {
-    /// One nuclide after another, each in order of energy.
+    /// One nuclide's grid after another.
     pub points: Vec<Point>,
     pub materials: Vec<Vec<Ingredient>>,
 }
@@ -57,7 +60,7 @@ impl Tables {
             starts.push(starts[starts.len() - 1] + material.len() as u32);
         }
         Ok(Library {
-            points: queue.upload("grid points", &self.points)?,
+            grids: queue.upload("grids", self.points.as_chunks().0)?,
             ingredients: queue.upload("ingredients", &self.materials.concat())?,
             starts: queue.upload("material starts", &starts)?,
         })
@@ -67,7 +70,7 @@ impl Tables {
 /// The data where kernels read it.
 #[memory_space]
 pub struct Library<S: Space = Device> {
-    pub points: Buffer<Point, S>,
+    pub grids: Buffer<Grid, S>,
     ingredients: Buffer<Ingredient, S>,
     /// Where each material begins in `ingredients`, and where the last one ends.
     starts: Buffer<u32, S>,

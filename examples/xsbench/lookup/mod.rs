@@ -51,7 +51,8 @@ pub fn largest(cross_sections: CrossSections) -> u8 {
 }
 
 /// Threads mostly wait for memory here, so it pays to fit more of them on the GPU.
-#[kernel(max_registers = 64)]
+/// `fast_math` lets it fuse multiplications and additions, as nvcc does by default.
+#[kernel(max_registers = 48, fast_math)]
 pub fn look_up(
     #[index] i: usize,
     search: &dyn GridSearch,
@@ -59,6 +60,5 @@ pub fn look_up(
     #[each] out: &mut u8,
 ) {
     let (energy, material) = sample(i);
-    let (grids, _) = library.points.as_chunks();
-    *out = largest(search.look_up(grids, library.material(material), energy));
+    *out = largest(search.look_up(&library.grids, library.material(material), energy));
 }
