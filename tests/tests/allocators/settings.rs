@@ -2,7 +2,7 @@
 
 use super::*;
 use polykern_tests::process::{again, is_child};
-use polykern_tests::{Counted, Ledger, asynchronous};
+use polykern_tests::{Counted, Ledger, asynchronous, sanitizing, skip};
 use std::sync::Mutex;
 
 /// What the calling test prints in a process of its own, which must succeed.
@@ -40,7 +40,10 @@ fn buffers_outlive_main_and_leaks_are_listed() -> Result<()> {
         KEPT.lock().unwrap().clear();
         println!("dropped after main");
     }
-    if !is_child() {
+    if sanitizing() {
+        skip("it leaks on purpose");
+        return Ok(());
+    } else if !is_child() {
         for allocator in ["caching", "debug"] {
             let printed = child(allocator);
             assert!(printed.contains("dropped after main"), "{printed}");
