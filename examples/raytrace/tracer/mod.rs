@@ -23,7 +23,7 @@ const ROULETTE_FROM: u32 = 3;
 
 /// Adds the samples `first..end` to the sum of every `stride`th pixel.
 /// More threads at once are worth some spills here.
-#[kernel(max_registers = 48)]
+#[kernel(max_registers = 64)]
 pub fn trace(
     #[index] i: usize,
     world: &Group,

@@ -3,20 +3,21 @@
 //! LLVM can test before such a loop whether it will panic, and the loop's loads
 //! can then overlap. But it counts rustc's hints among the loop's effects.
 
+use super::flow;
 use super::lower::{drop_hints, is_hint};
-use crate::llvm::{Block, Builder, Machine, Module, Opcode, Type, Value};
+use crate::llvm::{Block, Builder, Comparison, Machine, Module, Opcode, Type, Value};
 use anyhow::Result;
-use std::collections::{HashMap, HashSet};
 
 pub fn hoist(module: &Module, machine: &Machine) -> Result<()> {
     for function in module.definitions() {
-        for blocks in loops(function) {
+        for (_, blocks) in flow::loops(function) {
             let body: Vec<_> = blocks.iter().copied().flat_map(Block::instructions).collect();
             let checks: Vec<_> = blocks.iter().copied().filter_map(check).collect();
             if checks.is_empty() || !body.iter().all(only_reads) {
                 continue;
             }
-            for check in checks.into_iter().filter(|check| check.is_unsigned_less()) {
+            let is_less = |check: &Value| check.comparison() == Some(Comparison::UnsignedLess);
+            for check in checks.into_iter().filter(is_less) {
                 bound_length(module, check);
             }
             drop_hints(body);
@@ -60,39 +61,4 @@ fn only_reads(&instruction: &Value) -> bool {
         }
         _ => instruction.ordering().is_none(),
     }
-}
-
-/// For each edge that leads back, the blocks that reach it without passing its target.
-fn loops(function: Value) -> Vec<HashSet<Block>> {
-    let mut predecessors: HashMap<Block, Vec<Block>> = HashMap::new();
-    let (entry, mut back_edges) = (function.blocks()[0], Vec::new());
-    let mut is_open = HashMap::from([(entry, true)]);
-    let mut path = vec![(entry, entry.successors())];
-    while let Some((block, rest)) = path.last_mut() {
-        let block = *block;
-        let Some(next) = rest.pop() else {
-            is_open.insert(block, false);
-            path.pop();
-            continue;
-        };
-        predecessors.entry(next).or_default().push(block);
-        match is_open.get(&next) {
-            Some(true) => back_edges.push((block, next)),
-            Some(false) => {}
-            None => {
-                is_open.insert(next, true);
-                path.push((next, next.successors()));
-            }
-        }
-    }
-    let body = |(latch, header)| {
-        let (mut blocks, mut pending) = (HashSet::from([header]), vec![latch]);
-        while let Some(block) = pending.pop() {
-            if blocks.insert(block) {
-                pending.extend(predecessors.get(&block).into_iter().flatten());
-            }
-        }
-        blocks
-    };
-    back_edges.into_iter().map(body).collect()
 }

@@ -17,6 +17,13 @@ pub fn keep_cold_loops_rolled(module: &Module) {
     }
 }
 
+/// Hides that panics do not return. The driver's compiler would drop the `exit` after
+/// each call and let one panic fall into the next, so that the numbers in all their
+/// messages held registers all through the kernel.
+pub fn keep_exits(module: &Module) {
+    module.definitions().into_iter().for_each(|function| function.unmark(&["noreturn"]));
+}
+
 /// Gives a value to each register that some path leaves undefined, such as the
 /// payload of a `None`. To the driver's compiler it would otherwise be live from
 /// the kernel's start, and through every loop around it.

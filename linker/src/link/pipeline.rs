@@ -5,7 +5,8 @@ use super::load::symbols::HELPERS;
 use super::load::{Formatters, Records};
 use super::spaces::Spaces;
 use super::validate::{self, Refusals};
-use super::{barriers, bounds, coefficients, context, dispatch, hints, lower, panics, recursion};
+use super::{barriers, bounds, coefficients, context, dispatch, hints, lower};
+use super::{narrow, panics, recursion};
 use crate::llvm::{Linkage, Machine, Module};
 use anyhow::{Context, Result};
 use std::cell::Cell;
@@ -70,6 +71,7 @@ pub fn run(
     })?;
     passes.step("hints", &module, || {
         hints::keep_cold_loops_rolled(&module);
+        hints::keep_exits(&module);
         hints::define_registers(&module);
         hints::multiply_narrow(&module);
         hints::seal_indices(&module);
@@ -138,7 +140,8 @@ impl Passes<'_> {
         self.step("optimise", module, || {
             module.run("default<O3>", machine)?;
             dispatch::close(module, machine)?;
-            recursion::inline(module, machine)
+            narrow::indices(module);
+            recursion::inline(module, &kernels::functions(module, records), machine)
         })
     }
 

@@ -9,10 +9,13 @@ use std::ffi::c_char;
 const UNNAMED: *const c_char = c"".as_ptr();
 
 /// A comparison of integers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Comparison {
     Equal = 32,
+    UnsignedGreater = 34,
+    UnsignedAtLeast = 35,
     UnsignedLess = 36,
+    UnsignedAtMost = 37,
 }
 
 /// Inserts instructions at one place.

@@ -196,8 +196,12 @@ impl Value {
         }
     }
 
-    pub fn is_unsigned_less(self) -> bool {
-        self.is(Opcode::Compare) && llvm!(GetICmpPredicate(self)) == Comparison::UnsignedLess as u32
+    /// The order that an instruction tests for, if it compares unsigned integers.
+    pub fn comparison(self) -> Option<Comparison> {
+        use Comparison::*;
+        let number = self.is(Opcode::Compare).then(|| llvm!(GetICmpPredicate(self)))?;
+        let orders = [UnsignedGreater, UnsignedAtLeast, UnsignedLess, UnsignedAtMost];
+        orders.into_iter().find(|order| *order as u32 == number)
     }
 
     pub fn is_volatile(self) -> bool {

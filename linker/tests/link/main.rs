@@ -101,6 +101,7 @@ fn even_a_dev_build_gives_lean_kernels() {
     assert_has(&ptx, &[".version 7.8", ".target sm_70"]);
     assert!(!ptx.contains("callprototype"), "a call is indirect");
     assert!(!ptx.contains("4core3fmt"), "formatting code was linked");
+    assert!(!ptx.contains(".noreturn"), "the driver would let one panic fall into the next");
     for name in ["dispatch", "check", "relaxed", "ordered", "fast"] {
         assert!(!kernel(name).contains(".local"), "{name} uses the stack:\n{}", kernel(name));
     }
@@ -110,6 +111,8 @@ fn even_a_dev_build_gives_lean_kernels() {
     assert_eq!(kernel("dispatch").matches("ld.global.v2").count(), 1);
     assert!(!kernel("dispatch").contains("fma"));
     assert_has(kernel("fast"), &["sin.approx", "fma.rn.f32"]);
+    // The length is split before the loop, whose check then has 32 bits.
+    assert_has(kernel("chase"), &["cvt.u32.u64", "$L__BB", "setp.le.u32", "and.pred"]);
     assert_has(kernel("relaxed"), &["atom.", "global.add.u32"]);
     assert!(!kernel("relaxed").contains("fence"));
     assert_has(kernel("ordered"), &["fence.sc.gpu", "atom.", "fence.acq_rel.gpu"]);

@@ -206,6 +206,28 @@ fn indices_wrap_at_their_own_width() {
 }
 
 #[test]
+fn a_short_index_is_compared_with_all_of_a_length() {
+    #[inline(never)]
+    fn compare([start, length]: [u64; 2]) -> [u64; 5] {
+        let (mut index, mut found) = (start as u32, [0; 5]);
+        // Only a slice of nothing can be this long in a test.
+        let nothing = &[(); usize::MAX][..length as usize];
+        for step in 0..3 + start % 2 {
+            let wide = u64::from(index);
+            let tests = [wide < length, wide <= length, length < wide, length <= wide];
+            let tests = tests.into_iter().chain([nothing.get(index as usize).is_some()]);
+            for (found, holds) in found.iter_mut().zip(tests) {
+                *found = if holds { *found * 3 + wide } else { *found ^ step };
+            }
+            index = std::hint::black_box(index).wrapping_add(1);
+        }
+        found
+    }
+    let edges = [0, 1, 2, 1 << 31, (1 << 32) - 2, (1 << 32) - 1, 1 << 32, (1 << 32) + 1, u64::MAX];
+    same_as_host!(compare: [u64; 2] => [u64; 5], edges.iter().flat_map(|&a| edges.map(|b| [a, b])));
+}
+
+#[test]
 fn negating_the_least_integer_wraps() {
     fn negate(x: i16) -> [i32; 7] {
         let byte = (x >> 8) as i8;

@@ -4,10 +4,10 @@
 //! this for a GPU, because threads that part ways repeat the rest of the loop once
 //! per arm. That is a gain only if the rest is short.
 
+use crate::link::flow;
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
 use anyhow::Result;
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::HashSet;
 
 /// The most instructions on the shortest way round a loop that is copied.
 const SHORT: usize = 32;
@@ -41,7 +41,7 @@ pub fn optimise(module: &Module) -> Result<()> {
         function.run("simplifycfg")?;
         for block in function.blocks() {
             let Some(way) = short_loop(block) else { continue };
-            let arms: usize = block.successors().into_iter().map(size).sum();
+            let arms: usize = block.successors().into_iter().map(flow::size).sum();
             if let Some((count, _)) = UNROLL.into_iter().find(|&(_, most)| arms <= most) {
                 way.into_iter().for_each(|block| block.unroll(count));
             }
@@ -58,26 +58,5 @@ fn hider(module: &Module, ty: Type) -> Value {
 
 /// The blocks on the shortest way round the loop of a switch, if that is short.
 fn short_loop(start: Block) -> Option<Vec<Block>> {
-    if !start.terminator().is(Opcode::Switch) {
-        return None;
-    }
-    let (mut ways, mut seen) = (vec![vec![start]], HashSet::new());
-    let mut shortest = BinaryHeap::from([Reverse((size(start), 0))]);
-    while let Some(Reverse((length @ ..=SHORT, index))) = shortest.pop() {
-        let way = std::mem::take(&mut ways[index]);
-        for next in way.last()?.successors() {
-            if next == start {
-                return Some(way);
-            }
-            if seen.insert(next) {
-                shortest.push(Reverse((length + size(next), ways.len())));
-                ways.push([way.as_slice(), &[next]].concat());
-            }
-        }
-    }
-    None
-}
-
-fn size(block: Block) -> usize {
-    block.instructions().filter(|instruction| !instruction.is(Opcode::Phi)).count()
+    start.terminator().is(Opcode::Switch).then(|| flow::way_round(start, &[], SHORT))?
 }

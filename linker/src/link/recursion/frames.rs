@@ -1,8 +1,10 @@
 //! What one function of a cycle keeps on the stack.
 
 use super::ALIGN;
-use crate::llvm::{Block, Module, Opcode, Value};
-use std::collections::{HashMap, HashSet};
+use crate::link::flow::{live_in, predecessors};
+use crate::link::spaces::Space;
+use crate::llvm::{Block, Builder, Module, Opcode, Value};
+use std::collections::HashMap;
 
 /// The bytes at a frame's start, for the state that its callee returns to.
 pub const LINK_BYTES: usize = 4;
@@ -14,6 +16,27 @@ pub struct Call {
     pub resume: Block,
     /// The values that it needs there, with their offsets in the frame.
     pub saved: Vec<(Value, usize)>,
+}
+
+impl Call {
+    /// Stores each saved value's variable at its `address`, and loads it again after the call.
+    pub fn save(
+        &self,
+        module: &Module,
+        registers: &HashMap<Value, (Value, Space)>,
+        address: impl Fn(&Builder, usize) -> Value,
+    ) {
+        let (before, after) = (Builder::before(self.call), Builder::before(self.resume.start()));
+        for &(value, offset) in &self.saved {
+            let (ty, (register, space)) = (value.ty(), registers[&value]);
+            let align = alignment(module.size_of(ty)) as u32;
+            before.store_aligned(before.load(ty, register), address(&before, offset), align);
+            let restored = after.load(ty, address(&after, offset));
+            restored.set_alignment(align);
+            space.note(restored);
+            after.store(restored, register);
+        }
+    }
 }
 
 pub struct Frame {
@@ -42,14 +65,9 @@ impl Frame {
             values.into_iter().map(|value| (value, live_in(value, &predecessors))).collect();
         let mut size = end;
         let calls = calls.iter().map(|&call| {
-            let (resume, mut end) = (call.block().successors()[0], end);
+            let resume = call.block().successors()[0];
             let needed = live.iter().filter(|(_, blocks)| blocks.contains(&resume));
-            let mut saved: Vec<_> = needed.map(|&(value, _)| (value, 0)).collect();
-            saved.sort_by_key(|(value, _)| std::cmp::Reverse(module.size_of(value.ty())));
-            for (value, offset) in &mut saved {
-                let bytes = module.size_of(value.ty());
-                *offset = reserve(&mut end, bytes, alignment(bytes));
-            }
+            let (saved, end) = lay_out(module, needed.map(|&(value, _)| value).collect(), end);
             size = size.max(end);
             Call { call, resume, saved }
         });
@@ -58,21 +76,45 @@ impl Frame {
     }
 }
 
-/// Moves each address at a constant offset to its uses, where it is free. The
-/// optimiser hoists these out of loops, and every call would save them all.
-pub fn sink_addresses(function: Value) {
-    for address in function.instructions().into_iter().rev() {
-        let is_offset = |operand: Value| operand.as_number().is_some();
-        if address.is(Opcode::Offset) && address.operands().skip(1).all(is_offset) {
-            let operands: Vec<_> = address.operands().collect();
-            address.replace_each_use(|at| at.copy(address, &operands));
-            address.erase();
+/// Moves what is free as part of another instruction to its uses: an address at a constant
+/// offset, a negation or a widening. The optimiser hoists these out of loops, and every
+/// call would save them all.
+pub fn sink_free_values(function: Value) {
+    for value in function.instructions().into_iter().rev() {
+        let is_free = match value.opcode() {
+            Opcode::Offset => value.operands().skip(1).all(|index| index.as_number().is_some()),
+            opcode => matches!(opcode, Opcode::FloatNegate | Opcode::ZeroExtend),
+        };
+        if is_free {
+            let operands: Vec<_> = value.operands().collect();
+            value.replace_each_use(|at| at.copy(value, &operands));
+            value.erase();
         }
     }
 }
 
+/// Gives each value an offset from `end` on, and returns the new end.
+pub fn lay_out(
+    module: &Module,
+    mut values: Vec<Value>,
+    mut end: usize,
+) -> (Vec<(Value, usize)>, usize) {
+    let size = |value: &Value| module.size_of(value.ty());
+    values.sort_by_key(|value| std::cmp::Reverse(size(value)));
+    let place = |value| (value, reserve(&mut end, size(&value), alignment(size(&value))));
+    (values.into_iter().map(place).collect(), end)
+}
+
+/// Moves an instruction's result to a new variable, and returns that.
+pub fn demote(value: Value) -> Value {
+    let register = Builder::entering(value.function()).alloca(value.ty());
+    value.replace_each_use(|at| at.load(value.ty(), register));
+    Builder::after(value).store(value, register);
+    register
+}
+
 /// The alignment in a frame of a saved value with this size.
-pub fn alignment(bytes: usize) -> usize {
+fn alignment(bytes: usize) -> usize {
     bytes.next_power_of_two().min(ALIGN)
 }
 
@@ -80,35 +122,4 @@ fn reserve(end: &mut usize, size: usize, align: usize) -> usize {
     let offset = end.next_multiple_of(align);
     *end = offset + size;
     offset
-}
-
-fn predecessors(function: Value) -> HashMap<Block, Vec<Block>> {
-    let mut predecessors: HashMap<_, Vec<_>> = HashMap::new();
-    for block in function.blocks() {
-        block
-            .successors()
-            .into_iter()
-            .for_each(|next| predecessors.entry(next).or_default().push(block));
-    }
-    predecessors
-}
-
-/// The blocks at whose start an instruction's result is still needed.
-fn live_in(value: Value, predecessors: &HashMap<Block, Vec<Block>>) -> HashSet<Block> {
-    let mut pending = Vec::new();
-    for user in value.users() {
-        if user.is(Opcode::Phi) {
-            let edges = user.incoming().into_iter().filter(|&(incoming, _)| incoming == value);
-            pending.extend(edges.map(|(_, from)| from));
-        } else {
-            pending.push(user.block());
-        }
-    }
-    let mut live = HashSet::new();
-    while let Some(block) = pending.pop() {
-        if block != value.block() && live.insert(block) {
-            pending.extend(predecessors.get(&block).into_iter().flatten());
-        }
-    }
-    live
 }

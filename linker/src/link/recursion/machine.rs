@@ -161,7 +161,7 @@ impl<'a> Machine<'a> {
     fn absorb(&mut self, function: Value, state: u64, recursing: &HashSet<Value>) {
         let (calls, others): (Vec<_>, Vec<_>) =
             function.calls().into_iter().partition(|call| self.cycle.contains(&call.callee()));
-        frames::sink_addresses(function);
+        frames::sink_free_values(function);
         // Parameters and results are read from registers, by loads that stand in for them.
         let mut origins = HashMap::new();
         let mut read = |at: &Builder, value: Value, register| {
@@ -193,7 +193,7 @@ impl<'a> Machine<'a> {
         let mut registers = HashMap::new();
         for &(value, _) in frame.calls.iter().flat_map(|call| &call.saved) {
             let space = self.spaces.of(*origins.get(&value).unwrap_or(&value));
-            registers.entry(value).or_insert_with(|| (self.demote(value), space));
+            registers.entry(value).or_insert_with(|| (frames::demote(value), space));
         }
         frame.calls.iter().for_each(|call| self.call(call, &registers));
         for end in blocks.into_iter().map(Block::terminator).filter(|end| end.is(Opcode::Return)) {
@@ -224,33 +224,13 @@ impl<'a> Machine<'a> {
         )
     }
 
-    /// Moves a value to a new register, and returns that.
-    fn demote(&self, value: Value) -> Value {
-        let register = Builder::entering(self.function).alloca(value.ty());
-        value.replace_each_use(|at| at.load(value.ty(), register));
-        Builder::after(value).store(value, register);
-        register
-    }
-
     /// Replaces a call by a change of state, and makes the state that it returns to.
-    fn call(
-        &mut self,
-        &Call { call, resume, ref saved }: &Call,
-        registers: &HashMap<Value, (Value, Space)>,
-    ) {
-        let back = (self.cycle.len() + 1 + self.states.len()) as u64;
-        self.states.push((back, resume));
-        let (before, after) = (Builder::before(call), Builder::before(resume.start()));
+    fn call(&mut self, site: &Call, registers: &HashMap<Value, (Value, Space)>) {
+        let (call, back) = (site.call, (self.cycle.len() + 1 + self.states.len()) as u64);
+        self.states.push((back, site.resume));
+        let before = Builder::before(call);
         before.store(Value::int(32, back), self.address(&before, 0));
-        for &(value, offset) in saved {
-            let (ty, (register, space)) = (value.ty(), registers[&value]);
-            let align = frames::alignment(self.module.size_of(ty)) as u32;
-            before.store_aligned(before.load(ty, register), self.address(&before, offset), align);
-            let restored = after.load(ty, self.address(&after, offset));
-            restored.set_alignment(align);
-            space.note(restored);
-            after.store(restored, register);
-        }
+        site.save(self.module, registers, |at, offset| self.address(at, offset));
         let callee = call.callee();
         let position = self.cycle.iter().position(|&member| member == callee).expect("a member");
         let targets =

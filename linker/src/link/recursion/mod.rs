@@ -6,6 +6,7 @@
 //! the values that are live, threads at different depths run together, and an
 //! overflow is a panic.
 
+mod entries;
 mod frames;
 mod machine;
 mod values;
@@ -61,21 +62,30 @@ pub fn flatten(module: &Module, kernels: &[Value]) -> Result<Vec<String>> {
 
 /// Inlines the loops: around a real call the caller spills, even in its own inner loops.
 /// This follows the optimiser, which would hoist their values into the caller's registers.
-pub fn inline(module: &Module, machine: &Machine) -> Result<()> {
-    let mut callers = HashSet::new();
+pub fn inline(module: &Module, kernels: &[Value], machine: &Machine) -> Result<()> {
+    let (mut callers, mut calls_in) = (Vec::new(), HashMap::<_, Vec<_>>::new());
     for function in module.definitions().into_iter().filter(|f| f.name().starts_with(LOOP)) {
         let calls = function.call_sites();
         if calls.len().saturating_sub(1) * function.instructions().len() <= MOST_COPIED {
-            callers.extend(calls.iter().map(|call| call.function().name()));
+            for call in calls {
+                calls_in.entry(call.function()).or_default().push(call);
+            }
             function.unmark(&["noinline"]);
             function.mark(&["alwaysinline"]);
         }
     }
-    if !callers.is_empty() {
-        module.run("always-inline", machine)?;
+    if calls_in.is_empty() {
+        return Ok(());
     }
+    calls_in.keys().copied().for_each(frames::sink_free_values);
+    let spaces = Spaces::infer(module, kernels);
+    for (caller, calls) in calls_in {
+        entries::save_around(module, caller, &calls, &spaces);
+        callers.push(caller.name());
+    }
+    module.run("always-inline", machine)?;
     let mut callers = callers.iter().filter_map(|name| module.get(name));
-    callers.try_for_each(|caller| caller.run("sroa, instsimplify, adce"))
+    callers.try_for_each(|caller| caller.run("sroa, early-cse, instsimplify, adce"))
 }
 
 /// The value of [`STACK_FREE`] in a kernel, whose parameter starts with the bytes allowed.

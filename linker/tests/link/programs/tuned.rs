@@ -31,6 +31,13 @@ fn check(#[index] i: usize, x: &[f32]) {
 }
 
 #[kernel]
+fn chase(next: &[u32], #[each] at: &mut u32) {
+    while *at != 0 {
+        *at = next[*at as usize];
+    }
+}
+
+#[kernel]
 fn relaxed(counts: &[AtomicU32]) {
     counts[0].fetch_add(1, Ordering::Relaxed);
 }
@@ -72,6 +79,7 @@ fn main() -> polykern::Result<()> {
     let (mut x, counts) = (queue.zeros("x", 3)?, queue.zeros("counts", 1)?);
     dispatch(queue, 3, &ops.build(queue, "ops")?, &mut x)?;
     check(queue, 3, &x)?;
+    chase(queue, 3, &queue.zeros("next", 1)?, &mut queue.zeros("at", 3)?)?;
     relaxed(queue, 3, &counts)?;
     ordered(queue, 3, &counts)?;
     copied(queue, 3, &mut x)?;

@@ -1,0 +1,74 @@
+//! Where a short loop enters a recursion on some of its turns.
+//!
+//! The driver's compiler keeps a value in a register either always or never. What the
+//! caller's loop needs would compete with all that the recursion needs, and lose. So
+//! those values wait on the stack during the call.
+
+use super::ALIGN;
+use super::frames::{self, Call};
+use crate::link::flow;
+use crate::link::spaces::{Space, Spaces};
+use crate::llvm::{Builder, Kind, Module, Opcode, Type, Value};
+use std::collections::HashMap;
+
+/// The most instructions in a turn that does not recurse. In a longer one, spills hardly count.
+const SHORT: usize = 128;
+/// The longest chain of instructions that is cheaper to repeat than to save.
+const FREE_STEPS: u32 = 4;
+
+/// Around each of `calls`, saves and restores the values that its loop goes on to use.
+pub fn save_around(module: &Module, function: Value, calls: &[Value], spaces: &Spaces) {
+    calls.iter().for_each(|call| call.end_block());
+    let mut values = function.instructions();
+    values.retain(|&value| !calls.contains(&value) && !is_free(value, spaces, FREE_STEPS));
+    let predecessors = flow::predecessors(function);
+    let (entries, mut size) = (calls.iter().map(|call| call.block()).collect::<Vec<_>>(), 0);
+    let plan = |&call: &Value| {
+        let (header, blocks) = flow::loop_around(call.block())?;
+        flow::way_round(header, &entries, SHORT)?;
+        let resume = call.block().successors()[0];
+        let is_needed = |&value: &Value| {
+            value.users().iter().any(|user| blocks.contains(&user.block()))
+                && flow::live_in(value, &predecessors).contains(&resume)
+        };
+        let (saved, end) =
+            frames::lay_out(module, values.iter().copied().filter(is_needed).collect(), 0);
+        size = size.max(end);
+        Some(Call { call, resume, saved })
+    };
+    let calls: Vec<_> = calls.iter().filter_map(plan).collect();
+    if size == 0 {
+        return;
+    }
+
+    let area = Builder::entering(function).alloca(Type::int(8).array(size));
+    area.set_alignment(ALIGN as u32);
+    let mut registers = HashMap::new();
+    for &(value, _) in calls.iter().flat_map(|call| &call.saved) {
+        registers.entry(value).or_insert_with(|| (frames::demote(value), spaces.of(value)));
+    }
+    for call in calls {
+        call.save(module, &registers, |at, offset| at.offset(hide(at, area), offset));
+    }
+}
+
+/// The same address, in a form that keeps the optimiser from using registers instead.
+fn hide(at: &Builder, area: Value) -> Value {
+    let signature = Type::function(Type::int(64), &[]);
+    let zero = at.call_as(signature, Value::pure_assembly(signature, "mov.u64 $0, 0;", "=l"), &[]);
+    zero.mark_pure();
+    at.element(Type::int(128), area, zero)
+}
+
+/// Whether a value needs no register: it is a variable's address, or follows from
+/// the kernel's parameter within `steps`.
+fn is_free(value: Value, spaces: &Spaces, steps: u32) -> bool {
+    let operands_are_free =
+        || steps > 0 && value.operands().all(|operand| is_free(operand, spaces, steps - 1));
+    match value.opcode() {
+        _ if value.kind() != Kind::Instruction => true,
+        Opcode::Alloca => true,
+        Opcode::Load => spaces.of(value.operand(0)) == Space::Parameter && operands_are_free(),
+        opcode => (opcode.is_cheap() || opcode == Opcode::Offset) && operands_are_free(),
+    }
+}
