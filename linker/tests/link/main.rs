@@ -113,6 +113,10 @@ fn even_a_dev_build_gives_lean_kernels() {
     assert_has(kernel("fast"), &["sin.approx", "fma.rn.f32"]);
     // The length is split before the loop, whose check then has 32 bits.
     assert_has(kernel("chase"), &["cvt.u32.u64", "$L__BB", "setp.le.u32", "and.pred"]);
+    // The loop's values leave their registers for a recursion, and twelve levels of
+    // recursion do not make 2¹² copies.
+    assert_has(kernel("nested"), &["// save", "st.local", "// restore", "ld.local"]);
+    assert!(ptx.lines().count() < 50_000, "{} lines", ptx.lines().count());
     assert_has(kernel("relaxed"), &["atom.", "global.add.u32"]);
     assert!(!kernel("relaxed").contains("fence"));
     assert_has(kernel("ordered"), &["fence.sc.gpu", "atom.", "fence.acq_rel.gpu"]);

@@ -1,4 +1,4 @@
-//! Where a short loop enters a recursion on some of its turns.
+//! Where a short loop enters a large recursion on some of its turns.
 //!
 //! The driver's compiler keeps a value in a register either always or never. What the
 //! caller's loop needs would compete with all that the recursion needs, and lose. So
@@ -48,16 +48,20 @@ pub fn save_around(module: &Module, function: Value, calls: &[Value], spaces: &S
         registers.entry(value).or_insert_with(|| (frames::demote(value), spaces.of(value)));
     }
     for call in calls {
-        call.save(module, &registers, |at, offset| at.offset(hide(at, area), offset));
+        call.save(module, &registers, hidden(area, "save"), hidden(area, "restore"));
     }
 }
 
-/// The same address, in a form that keeps the optimiser from using registers instead.
-fn hide(at: &Builder, area: Value) -> Value {
+/// Makes addresses in `area` that the optimiser cannot match with those of another
+/// `purpose`. It would keep the values in registers after all.
+fn hidden(area: Value, purpose: &str) -> impl Fn(&Builder, usize) -> Value {
     let signature = Type::function(Type::int(64), &[]);
-    let zero = at.call_as(signature, Value::pure_assembly(signature, "mov.u64 $0, 0;", "=l"), &[]);
-    zero.mark_pure();
-    at.element(Type::int(128), area, zero)
+    let zero = Value::pure_assembly(signature, &format!("mov.u64 $0, 0; // {purpose}"), "=l");
+    move |at, offset| {
+        let zero = at.call_as(signature, zero, &[]);
+        zero.mark_pure();
+        at.offset(at.element(Type::int(8).array(ALIGN), area, zero), offset)
+    }
 }
 
 /// Whether a value needs no register: it is a variable's address, or follows from

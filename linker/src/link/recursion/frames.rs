@@ -19,19 +19,20 @@ pub struct Call {
 }
 
 impl Call {
-    /// Stores each saved value's variable at its `address`, and loads it again after the call.
+    /// Stores each saved value's variable `to` its offset, and loads it `from` there after the call.
     pub fn save(
         &self,
         module: &Module,
         registers: &HashMap<Value, (Value, Space)>,
-        address: impl Fn(&Builder, usize) -> Value,
+        to: impl Fn(&Builder, usize) -> Value,
+        from: impl Fn(&Builder, usize) -> Value,
     ) {
         let (before, after) = (Builder::before(self.call), Builder::before(self.resume.start()));
         for &(value, offset) in &self.saved {
             let (ty, (register, space)) = (value.ty(), registers[&value]);
             let align = alignment(module.size_of(ty)) as u32;
-            before.store_aligned(before.load(ty, register), address(&before, offset), align);
-            let restored = after.load(ty, address(&after, offset));
+            before.store_aligned(before.load(ty, register), to(&before, offset), align);
+            let restored = after.load(ty, from(&after, offset));
             restored.set_alignment(align);
             space.note(restored);
             after.store(restored, register);

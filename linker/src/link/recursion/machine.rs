@@ -230,7 +230,8 @@ impl<'a> Machine<'a> {
         self.states.push((back, site.resume));
         let before = Builder::before(call);
         before.store(Value::int(32, back), self.address(&before, 0));
-        site.save(self.module, registers, |at, offset| self.address(at, offset));
+        let address = |at: &Builder, offset| self.address(at, offset);
+        site.save(self.module, registers, address, address);
         let callee = call.callee();
         let position = self.cycle.iter().position(|&member| member == callee).expect("a member");
         let targets =

@@ -28,6 +28,8 @@ pub const SET_STACK_FREE: &str = "polykern.set_stack_free";
 const LOOP: &str = "polykern.recursion";
 /// The most instructions that inlining a loop at all its entries may add.
 const MOST_COPIED: usize = 8000;
+/// A loop with fewer instructions leaves its caller enough registers.
+const LARGE: usize = 500;
 /// The alignment of every frame.
 const ALIGN: usize = 16;
 /// The most that a real frame is taken to need for saved and spilled registers.
@@ -63,25 +65,29 @@ pub fn flatten(module: &Module, kernels: &[Value]) -> Result<Vec<String>> {
 /// Inlines the loops: around a real call the caller spills, even in its own inner loops.
 /// This follows the optimiser, which would hoist their values into the caller's registers.
 pub fn inline(module: &Module, kernels: &[Value], machine: &Machine) -> Result<()> {
-    let (mut callers, mut calls_in) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-    for function in module.definitions().into_iter().filter(|f| f.name().starts_with(LOOP)) {
-        let calls = function.call_sites();
-        if calls.len().saturating_sub(1) * function.instructions().len() <= MOST_COPIED {
-            for call in calls {
-                calls_in.entry(call.function()).or_default().push(call);
-            }
+    let (graph, mut sizes) = (CallGraph::new(module), HashMap::new());
+    let (mut callers, mut large_calls) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
+    // A loop grows by those that are inlined into it, so they come first.
+    for function in graph.components().concat().into_iter().filter(|f| f.name().starts_with(LOOP)) {
+        let inner: usize = function.calls().iter().filter_map(|c| sizes.get(&c.callee())).sum();
+        let (size, calls) = (function.instructions().len() + inner, function.call_sites());
+        if calls.len().saturating_sub(1) * size <= MOST_COPIED {
+            sizes.insert(function, size);
             function.unmark(&["noinline"]);
             function.mark(&["alwaysinline"]);
+            callers.extend(calls.iter().map(|call| call.function().name()));
+            for call in calls.into_iter().filter(|_| size >= LARGE) {
+                large_calls.entry(call.function()).or_default().push(call);
+            }
         }
     }
-    if calls_in.is_empty() {
+    if callers.is_empty() {
         return Ok(());
     }
-    calls_in.keys().copied().for_each(frames::sink_free_values);
+    large_calls.keys().copied().for_each(frames::sink_free_values);
     let spaces = Spaces::infer(module, kernels);
-    for (caller, calls) in calls_in {
+    for (caller, calls) in large_calls {
         entries::save_around(module, caller, &calls, &spaces);
-        callers.push(caller.name());
     }
     module.run("always-inline", machine)?;
     let mut callers = callers.iter().filter_map(|name| module.get(name));

@@ -37,6 +37,28 @@ fn chase(next: &[u32], #[each] at: &mut u32) {
     }
 }
 
+/// `levels!(a b)` defines recursive functions, each of which calls the next twice.
+macro_rules! levels {
+    ($last:ident) => {
+        fn $last(n: u32) -> u32 {
+            n
+        }
+    };
+    ($name:ident $next:ident $($rest:ident)*) => {
+        #[inline(never)]
+        fn $name(n: u32) -> u32 {
+            if n < 2 { n } else { $name(n / 2) & $name(n / 3) ^ $next(n ^ 5) ^ $next(n / 7) }
+        }
+        levels!($next $($rest)*);
+    };
+}
+levels!(a b c d e f g h i j k l m);
+
+#[kernel]
+fn nested(x: &[u32], #[each] out: &mut u32) {
+    *out = x.iter().fold(0, |all, &x| if x > all { all ^ a(x) ^ j(x) } else { all | x });
+}
+
 #[kernel]
 fn relaxed(counts: &[AtomicU32]) {
     counts[0].fetch_add(1, Ordering::Relaxed);
@@ -80,6 +102,7 @@ fn main() -> polykern::Result<()> {
     dispatch(queue, 3, &ops.build(queue, "ops")?, &mut x)?;
     check(queue, 3, &x)?;
     chase(queue, 3, &queue.zeros("next", 1)?, &mut queue.zeros("at", 3)?)?;
+    nested(queue, 3, &queue.zeros("x", 1)?, &mut queue.zeros("out", 3)?)?;
     relaxed(queue, 3, &counts)?;
     ordered(queue, 3, &counts)?;
     copied(queue, 3, &mut x)?;
