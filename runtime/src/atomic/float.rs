@@ -88,7 +88,7 @@ macro_rules! atomic_float {
             /// Stores what `change` makes of the value, trying again if another item
             /// was quicker. Returns the old value, as an error if `change` gave `None`.
             #[inline]
-            pub fn fetch_update(
+            pub fn try_update(
                 &self,
                 set_order: Ordering,
                 fetch_order: Ordering,
@@ -151,7 +151,7 @@ macro_rules! atomic_float {
                     new.to_bits() != old.to_bits() || !matches!(order, Relaxed | Acquire)
                 };
                 let change = |old| Some(change(old)).filter(|new| is_needed(new, old));
-                let (Ok(old) | Err(old)) = self.fetch_update(order, of_load(order), change);
+                let (Ok(old) | Err(old)) = self.try_update(order, of_load(order), change);
                 old
             }
         }
