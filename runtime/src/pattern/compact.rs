@@ -37,7 +37,7 @@ impl Queue {
     #[track_caller]
     pub fn compact<T: DeviceValue + Copy>(
         &self,
-        to: &mut impl RegionMut<Element = T>,
+        to: &mut impl RegionMut<Element = T, Space: KernelSpace>,
         from: &impl Region<Element = T, Space: KernelSpace>,
         keep: impl Fn(&T) -> bool + Copy + Sync + 'static,
     ) -> Result<Scalar<usize>> {
@@ -51,7 +51,7 @@ impl Queue {
     pub fn map_compact<T, E, A, F>(
         &self,
         name: &'static str,
-        to: &mut impl RegionMut<Element = T>,
+        to: &mut impl RegionMut<Element = T, Space: KernelSpace>,
         extent: E,
         arguments: A,
         map: F,

@@ -109,8 +109,6 @@ fn bad_arguments_are_refused() {
     on_every_queue(|queue| {
         let error = queue.map_reduce("picky", 5..3, 0usize, Sum, picky).unwrap_err();
         assert_mentions(&error, &["`picky`", "5..3 is reversed"]);
-        let host = queue.upload_in::<u32, Host>("on the host", &[1, 2])?;
-        assert_eq!(queue.reduce(&host, Below(9)).unwrap_err().kind(), ErrorKind::WrongDevice);
         Ok(())
     });
 }

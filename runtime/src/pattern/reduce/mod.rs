@@ -8,7 +8,7 @@ use super::{blocks, require_small, submit};
 use crate::argument::{Argument, Item};
 use crate::error::in_kernel;
 use crate::order::{Access, Uses};
-use crate::{Buffer, DeviceValue, Extent, Queue, Region, Result};
+use crate::{Buffer, DeviceValue, Extent, KernelSpace, Queue, Region, Result};
 use kernel::Reduce;
 
 macro_rules! shorthands {
@@ -17,7 +17,7 @@ macro_rules! shorthands {
         #[track_caller]
         pub fn $name<T: DeviceValue + Copy>(
             &self,
-            values: &impl Region<Element = T>,
+            values: &impl Region<Element = T, Space: KernelSpace>,
         ) -> Result<Scalar<T>>
         where
             $reducer: Reducer<T>,
@@ -33,7 +33,7 @@ macro_rules! located {
         #[track_caller]
         pub fn $name<T: DeviceValue + Copy>(
             &self,
-            values: &impl Region<Element = T>,
+            values: &impl Region<Element = T, Space: KernelSpace>,
         ) -> Result<Scalar<Located<T>>>
         where
             $reducer: Reducer<Located<T>>,
@@ -58,7 +58,7 @@ impl Queue {
     #[track_caller]
     pub fn reduce<T: DeviceValue + Copy>(
         &self,
-        values: &impl Region<Element = T>,
+        values: &impl Region<Element = T, Space: KernelSpace>,
         reducer: impl Reducer<T>,
     ) -> Result<Scalar<T>> {
         self.reduce_source(kernel::NAME, Stored::of(values), reducer)

@@ -8,7 +8,7 @@ use super::{Reducer, Scalar, blocks, require_small, submit};
 use crate::argument::{Argument, Item};
 use crate::error::in_kernel;
 use crate::order::{Access, Uses};
-use crate::{DeviceValue, Error, Queue, Region, RegionMut, Result};
+use crate::{DeviceValue, Error, KernelSpace, Queue, Region, RegionMut, Result};
 use kernel::{Prefixes, Tile};
 use std::ptr::NonNull;
 
@@ -40,8 +40,8 @@ impl Queue {
     pub fn scan<T: DeviceValue + Copy>(
         &self,
         kind: Scan,
-        to: &mut impl RegionMut<Element = T>,
-        from: &impl Region<Element = T>,
+        to: &mut impl RegionMut<Element = T, Space: KernelSpace>,
+        from: &impl Region<Element = T, Space: KernelSpace>,
         reducer: impl Reducer<T>,
     ) -> Result<Scalar<T>> {
         let (to, (source, len, mut uses)) = (to.whole(), Stored::of(from));
@@ -64,7 +64,7 @@ impl Queue {
     pub fn scan_in_place<T: DeviceValue + Copy>(
         &self,
         kind: Scan,
-        values: &mut impl RegionMut<Element = T>,
+        values: &mut impl RegionMut<Element = T, Space: KernelSpace>,
         reducer: impl Reducer<T>,
     ) -> Result<Scalar<T>> {
         let (values, mut uses) = (values.whole(), Uses::repeatable());
@@ -81,7 +81,7 @@ impl Queue {
         &self,
         name: &'static str,
         kind: Scan,
-        to: &mut impl RegionMut<Element = T>,
+        to: &mut impl RegionMut<Element = T, Space: KernelSpace>,
         arguments: A,
         reducer: impl Reducer<T>,
         map: F,

@@ -56,14 +56,14 @@ unsafe impl<K: SortKey> Kernel for Count<K> {
             warp::meet(THREADS);
             let count = |key: K| {
                 for pass in 0..size_of::<K>() {
-                    let digit = key.digit(pass as u32);
+                    let digit = K::digit_of_key(key, pass as u32);
                     AtomicU32::from_ptr(own.add(pass * DIGITS + digit)).fetch_add(1, Relaxed);
                 }
             };
             let mut at = block_index() as usize * self.in_block();
             let end = self.len.min(at + self.in_block());
             while at + ROUND <= end {
-                let mut keys = [K::LAST; ROWS];
+                let mut keys = [K::LAST_KEY; ROWS];
                 for (row, key) in keys.iter_mut().enumerate() {
                     *key = self.keys.add(at + row * THREADS + thread).read();
                 }

@@ -5,20 +5,21 @@ use crate::DeviceValue;
 /// The values of a digit, which is one byte.
 pub(super) const DIGITS: usize = 256;
 
+/// None of these is a method, which would compete with those of a user's other bounds.
 pub trait Digits: Copy {
     /// A key whose every digit is the greatest.
-    const LAST: Self;
+    const LAST_KEY: Self;
 
     /// A number of the key's size that is in the same order.
-    fn rank(self) -> u64;
+    fn rank_of_key(key: Self) -> u64;
 
     /// The digit for a pass, least significant first.
     #[inline(always)]
-    fn digit(self, pass: u32) -> usize {
+    fn digit_of_key(key: Self, pass: u32) -> usize {
         // Half the work on a GPU, for keys that fit.
         let shifted = match size_of::<Self>() {
-            0..=4 => (self.rank() as u32).wrapping_shr(pass.wrapping_mul(8)),
-            _ => self.rank().wrapping_shr(pass.wrapping_mul(8)) as u32,
+            0..=4 => (Self::rank_of_key(key) as u32).wrapping_shr(pass.wrapping_mul(8)),
+            _ => Self::rank_of_key(key).wrapping_shr(pass.wrapping_mul(8)) as u32,
         };
         shifted as usize % DIGITS
     }
@@ -39,12 +40,12 @@ macro_rules! keys {
         impl SortKey for $ty {}
 
         impl Digits for $ty {
-            const LAST: Self = Self::$last;
+            const LAST_KEY: Self = Self::$last;
 
             #[inline(always)]
-            fn rank(self) -> u64 {
+            fn rank_of_key($key: Self) -> u64 {
                 type Bits = $bits;
-                let ($key, $sign): (Self, Bits) = (self, 1 << (Bits::BITS - 1));
+                let $sign: Bits = 1 << (Bits::BITS - 1);
                 let rank: Bits = $rank;
                 rank as u64
             }

@@ -13,7 +13,7 @@ use super::{blocks, look_back, submit};
 use crate::error::in_kernel;
 use crate::order::{Access, Uses};
 use crate::resource::Owner;
-use crate::{Buffer, DeviceValue, Error, Queue, Region, RegionMut, Result, Slice};
+use crate::{Buffer, DeviceValue, Error, KernelSpace, Queue, Region, RegionMut, Result, Slice};
 use count::Count;
 use key::DIGITS;
 use pass::{Pairs, Pass};
@@ -45,7 +45,10 @@ impl<'a, K, V> Side<'a, K, V> {
 impl Queue {
     /// Puts `keys` in ascending order. It borrows as much memory again.
     #[track_caller]
-    pub fn sort<K: SortKey>(&self, keys: &mut impl RegionMut<Element = K>) -> Result<()> {
+    pub fn sort<K: SortKey>(
+        &self,
+        keys: &mut impl RegionMut<Element = K, Space: KernelSpace>,
+    ) -> Result<()> {
         let keys = keys.whole();
         // SAFETY: the keys are borrowed mutably, and `()` needs no memory.
         unsafe { self.sort_side(Side::new(keys, None::<Slice<'_, ()>>, Access::Write), keys.len) }
@@ -66,8 +69,8 @@ impl Queue {
     #[track_caller]
     pub fn sort_by_key<K: SortKey, V: DeviceValue + Copy>(
         &self,
-        keys: &mut impl RegionMut<Element = K>,
-        values: &mut impl RegionMut<Element = V>,
+        keys: &mut impl RegionMut<Element = K, Space: KernelSpace>,
+        values: &mut impl RegionMut<Element = V, Space: KernelSpace>,
     ) -> Result<()> {
         let (keys, values) = (keys.whole(), values.whole());
         if keys.len != values.len {

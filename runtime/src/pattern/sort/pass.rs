@@ -34,7 +34,7 @@ impl<K: SortKey, V> Pass<K, V> {
 
     #[inline(always)]
     pub(super) fn digit(&self, key: K) -> usize {
-        key.digit(self.byte())
+        K::digit_of_key(key, self.byte())
     }
 }
 

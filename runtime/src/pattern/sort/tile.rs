@@ -60,7 +60,7 @@ impl<'a, K: SortKey, V: Copy> Tile<'a, K, V> {
 
     #[inline(always)]
     pub(super) unsafe fn sort(pass: &'a Pass<K, V>) {
-        // SAFETY: by this module's contract. Keys past the end are `LAST`, so they take
+        // SAFETY: by this module's contract. Keys past the end are the last key, and take
         // the last places of the last tile, which are not written out.
         unsafe {
             let ((warp, lane), start) = (warp::place(), block_index() as usize * Self::LEN);
@@ -68,7 +68,7 @@ impl<'a, K: SortKey, V: Copy> Tile<'a, K, V> {
             let first = (warp * Self::ROWS * LANES + lane) as u32;
             let tile = Self { pass, shared: warp::shared(), start, len, first };
 
-            let keys = tile.load(pass.from.keys, K::LAST);
+            let keys = tile.load(pass.from.keys, K::LAST_KEY);
             let (count, in_tile) = tile.count(&keys);
             let places = tile.rank(&keys);
             let values = match Self::CARRIES {
