@@ -39,6 +39,10 @@ pub(crate) struct Timeline {
     pub(super) broken: OnceLock<Error>,
     /// Present if its queue records a graph, and runs nothing.
     pub(crate) recorder: OnceLock<Recorder>,
+    /// How many of a pipeline's events have used its queue and ended.
+    pub(crate) tenure: AtomicU64,
+    /// Where the objects that those events left behind are dropped.
+    pub(crate) heir: OnceLock<Arc<Timeline>>,
 }
 
 /// Every timeline on a GPU, so that their batches can be sent.
@@ -67,6 +71,8 @@ impl Timeline {
             reported: Mutex::default(),
             broken: OnceLock::new(),
             recorder: OnceLock::new(),
+            tenure: 0.into(),
+            heir: OnceLock::new(),
         });
         trace::new_timeline(&timeline)?;
         if gpu.is_some() {

@@ -29,9 +29,10 @@ pub struct Events<In> {
 
 /// An event that has ended well, with its outputs.
 pub struct Event {
+    /// Dropped before the pipeline, which prints their panics.
+    outputs: Vec<AnyProduct>,
     shared: Arc<Shared>,
     number: usize,
-    outputs: Vec<AnyProduct>,
 }
 
 impl<In: Iterator> Events<In> {

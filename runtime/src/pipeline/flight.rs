@@ -12,6 +12,7 @@ use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Queue, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) struct Flight {
     pub shared: Arc<Shared>,
@@ -184,8 +185,12 @@ impl Flight {
         let outputs =
             Vec::from_iter(self.plan().outputs.iter().filter_map(|&at| slots[at].clone()));
         self.discard(slots.into_iter().flatten());
+        self.shared.queues.tend_heirs();
         let mut end = Fence::default();
-        queues.iter().for_each(|(_, queue)| end.merge(&queue.timeline().end()));
+        for (_, queue) in &queues {
+            queue.timeline().tenure.fetch_add(1, Relaxed);
+            end.merge(&queue.timeline().end());
+        }
         end.mark();
         let fence = end.clone();
         let finish = move |this: &Arc<Self>| {

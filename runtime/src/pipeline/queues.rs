@@ -1,11 +1,12 @@
 //! The queues that events borrow. Each serves one event at a time, so a failure on
-//! it is that event's.
+//! it is that event's. Objects that outlive their event are dropped on other queues.
 
 use super::Placement;
 use crate::backend::cuda::Gpu;
 use crate::space::Place;
 use crate::sync::Mutex;
 use crate::{Backend, Queue, QueueKind, Result, SpaceKind};
+use std::io::Write;
 
 /// A placement with its memory found. Queues of one site can stand for each other.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,12 +57,14 @@ pub(super) type Setup = Box<dyn Fn(&Queue) -> Result<()> + Send + Sync>;
 pub(super) struct Queues {
     /// Their work has ended, and their failures have been taken.
     idle: Mutex<Vec<(Site, Queue)>>,
+    /// One for each site. It serves no event, and drops the objects that outlive theirs.
+    heirs: Mutex<Vec<(Site, Queue)>>,
     setup: Option<Setup>,
 }
 
 impl Queues {
     pub(super) fn new(setup: Option<Setup>) -> Self {
-        Self { idle: Mutex::default(), setup }
+        Self { idle: Mutex::default(), heirs: Mutex::default(), setup }
     }
 
     pub(super) fn take(&self, site: Site) -> Result<Queue> {
@@ -71,12 +74,43 @@ impl Queues {
         }
         drop(idle);
         let queue = Queue::with_kind(site.backend, site.kind)?;
+        let heir = self.heir(site)?;
+        queue.timeline().heir.get_or_init(|| heir.timeline().clone());
         queue.put_device_data_in(site.place);
         self.setup.as_ref().map_or(Ok(()), |setup| setup(&queue))?;
         Ok(queue)
     }
 
+    fn heir(&self, site: Site) -> Result<Queue> {
+        let mut heirs = self.heirs.lock();
+        if let Some((_, found)) = heirs.iter().find(|(at, _)| *at == site) {
+            return Ok(found.clone());
+        }
+        let queue = Queue::with_kind(site.backend, site.kind)?;
+        heirs.push((site, queue.clone()));
+        Ok(queue)
+    }
+
     pub(super) fn give_back(&self, queues: impl IntoIterator<Item = (Site, Queue)>) {
         self.idle.lock().extend(queues);
+    }
+
+    /// Sends the heirs' deleters, and prints the panics so far, which no event can return.
+    pub(super) fn tend_heirs(&self) {
+        // Sending a batch releases memory, which runs allocators' code.
+        let heirs = self.heirs.lock().clone();
+        for (_, heir) in heirs {
+            heir.timeline().flush();
+            if let Some(error) = heir.timeline().take_failure() {
+                let text = "polykern: an object was dropped after its event had ended";
+                let _ = writeln!(std::io::stderr(), "{text}: {error}");
+            }
+        }
+    }
+}
+
+impl Drop for Queues {
+    fn drop(&mut self) {
+        self.tend_heirs();
     }
 }

@@ -56,7 +56,7 @@ impl Funeral {
         let busy =
             self.fence.stamps().iter().filter(|s| s.timeline.gpu() == place.gpu && !s.has_passed());
         let timeline =
-            busy.max_by_key(|s| s.is_unsent()).map_or(&tree.home, |s| &s.timeline).clone();
+            busy.max_by_key(|s| s.is_unsent()).map_or(tree.home(), |s| &s.timeline).clone();
         let mut uses =
             Uses { after: self.fence.clone(), unless: self.unless.clone(), ..Uses::default() };
         for shared in &contents.shared_atomics {

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(crate) struct Objects {
     /// One for each type.
@@ -23,8 +24,9 @@ pub(crate) struct Objects {
     pub children: Vec<Child>,
     /// Greater than that of every child.
     pub height: u32,
-    /// Where deleters run if no other queue is using the objects.
-    pub home: Arc<Timeline>,
+    /// The timeline that made them, and its tenure then.
+    home: Arc<Timeline>,
+    tenure: u64,
 }
 
 #[derive(Clone)]
@@ -41,7 +43,14 @@ pub(crate) struct Child {
 impl Objects {
     pub(crate) fn new(home: &Arc<Timeline>) -> Box<Self> {
         let (groups, slots, indices, children) = Default::default();
-        Box::new(Self { groups, slots, indices, children, height: 1, home: home.clone() })
+        let (home, tenure) = (home.clone(), home.tenure.load(Relaxed));
+        Box::new(Self { groups, slots, indices, children, height: 1, home, tenure })
+    }
+
+    /// Where deleters run if no other queue is using the objects.
+    pub(crate) fn home(&self) -> &Arc<Timeline> {
+        let has_outlived_event = self.tenure != self.home.tenure.load(Relaxed);
+        self.home.heir.get().filter(|_| has_outlived_event).unwrap_or(&self.home)
     }
 
     /// The runs of objects that need `Drop`.

@@ -1,12 +1,13 @@
 //! A failure ends its own event, and no other.
 
 use crate::{accumulate, add_slowly, placements, source, sum};
-use polykern::pipeline::{Context, Get, Pipeline, TwoPhase};
+use polykern::pipeline::{Context, Get, Pipeline, Placement, TwoPhase};
 use polykern::prelude::*;
 use polykern::{Error, ErrorKind, Result};
 use polykern_tests::assert_mentions;
-use std::sync::Arc;
+use polykern_tests::process::{again, is_child};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 #[test]
 fn errors_panics_and_kernel_panics_fail_only_their_events() -> Result<()> {
@@ -118,5 +119,78 @@ fn a_panic_in_a_products_drop_fails_its_event() -> Result<()> {
     let results = Vec::from_iter(pipeline.run([Fragile(true), Fragile(false)]));
     assert_mentions(results[0].as_ref().unwrap_err(), &["event 0", "shattered"]);
     assert!(results[1].is_ok());
+    Ok(())
+}
+
+/// Its `Drop` panics if it is odd.
+#[derive(DeviceValue)]
+struct Brittle(u32);
+
+impl Drop for Brittle {
+    fn drop(&mut self) {
+        assert!(self.0.is_multiple_of(2), "{} shattered", self.0);
+    }
+}
+
+type Object = DeviceBox<Brittle>;
+
+/// Each event has one queue, the same as the one before, and makes a `Brittle` of its input.
+fn brittle(placement: Placement, is_output: bool) -> Result<Pipeline<u32>> {
+    let mut builder = Pipeline::<u32>::builder("input");
+    builder.events_in_flight(1).add("make", placement, |ports| {
+        let (input, object) = (ports.get::<u32>("input"), ports.put::<Object>("object"));
+        move |context: &Context| {
+            let value = Brittle(*context.get(input)?);
+            context.put(object, Object::new(context.queue()?, "object", value)?)
+        }
+    });
+    if is_output {
+        builder.output::<Object>("object");
+    }
+    builder.build()
+}
+
+#[test]
+fn a_panic_in_an_objects_drop_fails_its_event_or_none() -> Result<()> {
+    for placement in placements() {
+        for is_output in [false, true] {
+            let results = brittle(placement, is_output)?.run([1, 2, 3, 4]).map(|it| it.is_ok());
+            assert_eq!(Vec::from_iter(results), [is_output, true, is_output, true]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_panic_in_the_drop_of_an_object_that_a_module_kept_fails_no_event() -> Result<()> {
+    for placement in placements() {
+        let mut builder = Pipeline::<u32>::builder("input");
+        builder.events_in_flight(1).add("keep", placement, |ports| {
+            let (input, last) = (ports.get::<u32>("input"), Mutex::new(None));
+            move |context: &Context| {
+                let value = Brittle(*context.get(input)?);
+                *last.lock().unwrap() = Some(Object::new(context.queue()?, "object", value)?);
+                Ok(())
+            }
+        });
+        builder.build()?.run([1, 2, 4]).try_for_each(|event| event.map(drop))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_panic_in_an_outputs_drop_is_printed() -> Result<()> {
+    if is_child() {
+        let pipeline = brittle(Backend::Serial.into(), true)?;
+        let last = pipeline.run([1, 2, 3]).map(|event| event.unwrap()).nth(2);
+        drop((pipeline, last));
+        return Ok(());
+    }
+    let output = again().output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{printed}");
+    let lines = Vec::from_iter(printed.lines().filter(|line| line.contains("after its event")));
+    assert_eq!(lines.len(), 2, "{printed}");
+    assert!(lines[0].contains("1 shattered") && lines[1].contains("3 shattered"), "{printed}");
     Ok(())
 }
