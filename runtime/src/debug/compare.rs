@@ -98,7 +98,7 @@ impl Watched {
     }
 
     /// Swaps the memory's bytes with those of its `copy`. It writes only those that
-    /// differ, because the host may be using a part that the launch was not lent.
+    /// differ, because the host may be reading a part that the launch was not lent.
     ///
     /// # Safety
     /// As for [`Self::copy`].

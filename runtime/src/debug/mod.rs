@@ -46,6 +46,12 @@ pub(crate) fn sync() -> bool {
     is(|switches| switches.sync || switches.compare)
 }
 
+/// Whether a GPU's launches are compared with the CPU's.
+#[inline]
+pub(crate) fn compares() -> bool {
+    is(|switches| switches.compare)
+}
+
 /// Whether the CPU may run a GPU's launches, so that each needs a [`Probe`].
 #[inline]
 pub(crate) fn intercepts() -> bool {
@@ -62,7 +68,7 @@ pub(crate) fn managed() -> bool {
 /// `MaybeUninit`, which has no fields and is later given its values, is left out.
 #[inline]
 pub(crate) fn note_elements<T: Portable>(owner: &Owner) {
-    if !T::UNINIT && is(|switches| switches.compare) {
+    if !T::UNINIT && compares() {
         owner.element.get_or_init(|| const { &Element::of::<T>() });
     }
 }

@@ -4,15 +4,16 @@
 //! its memory, so no other operation comes between.
 
 use super::compare::Watched;
-use super::summary::{COMPARED, DIFFERED, MOVED};
+use super::summary::{COMPARED, DIFFERED, MOVED, SKIPPED};
 use crate::backend::cpu::{self, Cpu};
 use crate::backend::cuda::{Context, Stream};
 use crate::device::failure::Watch;
 use crate::error::in_kernel;
 use crate::launch::Launch;
-use crate::order::{Access, Uses, failure};
+use crate::order::{Access, Tracker, Uses, failure};
 use crate::{Error, ErrorKind, Result};
 use polykern_abi::record::FAST_MATH;
+use std::sync::MutexGuard;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -42,10 +43,22 @@ impl Probe {
         Ok(Some(Self(action)))
     }
 
+    /// Whether it may run, given the locked trackers of `uses`. A comparison would race
+    /// with an [`OutsideWriter`](crate::order::OutsideWriter), and undo its writes.
+    #[cold]
+    pub(crate) fn may_run(&self, uses: &Uses, trackers: &[MutexGuard<'_, Tracker>]) -> bool {
+        let mut all = uses.list.iter().zip(trackers);
+        let races = matches!(self.0, Action::Compare(_))
+            && all.any(|(used, it)| used.access.writes() && it.leases.outside_writers > 0);
+        SKIPPED.fetch_add(races.into(), Relaxed);
+        !races
+    }
+
     /// Stands in for [`Stream::launch`]. Failures reach the queue as a GPU's would.
     ///
     /// # Safety
-    /// As for that function, and the memory that `self` was made for is locked.
+    /// As for that function. The memory that `self` was made for is locked, and
+    /// [`Self::may_run`] has agreed under those locks.
     #[cold]
     pub(crate) unsafe fn run(
         &self,

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub(super) static MOVED: AtomicU64 = AtomicU64::new(0);
 pub(super) static COMPARED: AtomicU64 = AtomicU64::new(0);
 pub(super) static DIFFERED: AtomicU64 = AtomicU64::new(0);
+pub(super) static SKIPPED: AtomicU64 = AtomicU64::new(0);
 
 pub(super) fn print_at_exit() {
     unsafe extern "C" {
@@ -21,14 +22,22 @@ pub(super) fn print_at_exit() {
 
 fn write(out: &mut impl Write) -> std::io::Result<()> {
     let Ok(switches) = &*super::SWITCHES else { return Ok(()) };
-    let [moved, compared, differed] = [&MOVED, &COMPARED, &DIFFERED].map(|it| it.load(Relaxed));
+    let [moved, compared, differed, skipped] =
+        [&MOVED, &COMPARED, &DIFFERED, &SKIPPED].map(|it| it.load(Relaxed));
     if moved > 0 {
         writeln!(out, "polykern: {ON_HOST} moved {moved} launch(es) to the CPU")?;
     }
     for pattern in switches.on_host.iter().filter(|pattern| !pattern.has_matched.load(Relaxed)) {
         writeln!(out, "polykern: {:?} in {ON_HOST} matched no launch on a GPU", pattern.text)?;
     }
-    match (switches.compare, compared) {
+    if skipped > 0 {
+        writeln!(
+            out,
+            "polykern: {skipped} launch(es) were not compared, as another part of a buffer that \
+             they write was lent out; end `on_host_mut` and `with_cudarc` before the launch"
+        )?;
+    }
+    match (switches.compare, compared + skipped) {
         (false, _) => Ok(()),
         (true, 0) => writeln!(out, "polykern: nothing was compared, as no kernel ran on a GPU"),
         (true, _) => writeln!(out, "polykern: compared {compared} launch(es); {differed} differed"),

@@ -1,7 +1,7 @@
 //! Waiting until the host may use some data, and keeping queues away from it.
 
 use super::{Data, Part};
-use crate::order::Fence;
+use crate::order::{Fence, OutsideWriter};
 use crate::resource::Owner;
 use crate::value::Stored;
 use crate::{Error, Portable, Queue, Result};
@@ -14,7 +14,11 @@ use std::sync::Arc;
 /// Other data needs no lease, since only a mutable borrow lets a queue write it.
 /// So a guard that is forgotten at worst makes later work on its atomics fail.
 #[derive(Default)]
-pub(super) struct Hold(Vec<Owner>);
+pub(super) struct Hold {
+    leased: Vec<Owner>,
+    /// Present while the host may write a borrowed part, if launches are compared.
+    writer: Option<OutsideWriter>,
+}
 
 impl Hold {
     /// Waits for the writes of `data`, and for its reads too if the host `writes`.
@@ -33,7 +37,10 @@ impl Hold {
             )));
         }
         let (mut hold, mut busy, mut checked) = (Self::default(), Fence::default(), Vec::new());
-        let enter = |Part { owner, atomic, .. }: Part<'_>| {
+        let enter = |Part { owner, atomic, range }: Part<'_>| {
+            if writes && range.is_some() {
+                hold.writer = OutsideWriter::of(owner);
+            }
             let has_atomics = atomic || owner.contents().atomic;
             hold.enter(owner, writes, has_atomics, &mut busy);
             checked.push(owner.clone());
@@ -61,7 +68,7 @@ impl Hold {
         if has_atomics {
             let held = &mut tracker.leases.held;
             *held = held.checked_add(1).expect("too many guards were forgotten");
-            self.0.push(owner.clone());
+            self.leased.push(owner.clone());
         }
     }
 
@@ -85,7 +92,7 @@ impl Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        for owner in &self.0 {
+        for owner in &self.leased {
             owner.tracker.lock().leases.held -= 1;
         }
     }

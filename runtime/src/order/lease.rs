@@ -1,6 +1,7 @@
 //! What keeps queues away from an allocation when no borrow does.
 
 use super::Access;
+use crate::resource::Owner;
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -9,6 +10,28 @@ pub(crate) struct Leases {
     pub held: u32,
     /// The memory has gone back to the program for good.
     pub expired: bool,
+    /// Its [`OutsideWriter`]s.
+    pub outside_writers: u64,
+}
+
+/// Code that may be writing part of an allocation in no queue's order, while launches
+/// use the rest. A comparison saves and restores all of it, so it must stay away.
+pub(crate) struct OutsideWriter(Owner);
+
+impl OutsideWriter {
+    /// Waits for a comparison that is under way. `None` unless launches are compared.
+    pub(crate) fn of(owner: &Owner) -> Option<Self> {
+        crate::debug::compares().then(|| {
+            owner.tracker.lock().leases.outside_writers += 1;
+            Self(owner.clone())
+        })
+    }
+}
+
+impl Drop for OutsideWriter {
+    fn drop(&mut self) {
+        self.0.tracker.lock().leases.outside_writers -= 1;
+    }
 }
 
 impl Leases {

@@ -13,6 +13,7 @@ mod uses;
 mod watches;
 
 pub(crate) use fence::{Fence, Stamp};
+pub(crate) use lease::OutsideWriter;
 pub(crate) use status::Status;
 pub(crate) use timeline::{Engine, Timeline};
 pub(crate) use tracker::{Risk, Tracker};

@@ -89,7 +89,9 @@ impl Timeline {
                     } else {
                         self.with_context(stream, &watches.list, failures_seen, |context| {
                             let run = |context: &mut Context<'_>| match (&probe, op) {
-                                (Some(probe), Op::Launch(it)) => probe.run(stream, &it, context),
+                                (Some(probe), Op::Launch(it)) if probe.may_run(uses, &trackers) => {
+                                    probe.run(stream, &it, context)
+                                }
                                 (_, op) => stream.run(op, context),
                             };
                             trace::time_on_gpu(traced, self, stream, context, run)

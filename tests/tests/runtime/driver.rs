@@ -4,7 +4,7 @@ use polykern::alloc::{Allocator, Direct};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
 use polykern_tests::process::{Folder, again, is_child};
-use polykern_tests::{delay, gpu, sanitizing, skip};
+use polykern_tests::{dawdle, delay, gpu, sanitizing, skip};
 use std::pin::pin;
 use std::process::Command;
 use std::sync::{Arc, mpsc};
@@ -24,6 +24,11 @@ pub fn stand_in(source: &str) -> Option<Folder> {
 
 /// Runs `test` on the two GPUs of `driver.c`, in a process of its own.
 fn with_stand_in(fault: &str, test: impl FnOnce(&Queue, &Queue) -> Result<()>) {
+    with_variables(&[("STAND_IN", fault)], test);
+}
+
+/// As [`with_stand_in`], with any variables.
+fn with_variables(variables: &[(&str, &str)], test: impl FnOnce(&Queue, &Queue) -> Result<()>) {
     if is_child() {
         return match Queue::cuda(0) {
             Err(error) if error.to_string().contains("no device code") => {
@@ -39,7 +44,7 @@ fn with_stand_in(fault: &str, test: impl FnOnce(&Queue, &Queue) -> Result<()>) {
     for (name, _) in env::vars_os().filter(|it| it.0.to_string_lossy().starts_with("POLYKERN_")) {
         child.env_remove(name);
     }
-    child.env("LD_LIBRARY_PATH", &folder.0).env("STAND_IN", fault);
+    child.env("LD_LIBRARY_PATH", &folder.0).envs(variables.iter().copied());
     assert!(child.stdout(std::process::Stdio::null()).status().unwrap().success());
 }
 
@@ -115,6 +120,34 @@ fn a_process_ends_although_a_waker_never_returns() {
                 return Ok(());
             }
         }
+    });
+}
+
+#[test]
+fn comparing_keeps_the_host_s_writes_to_another_part_of_the_buffer() {
+    with_variables(&[("STAND_IN", ""), ("POLYKERN_DEBUG", "compare")], |queue, _| {
+        let mut numbers = queue.upload_in::<u32, Pinned>("numbers", &[0, 0])?;
+        let (mut counter, mut lent) = numbers.split_mut(1)?;
+        let mut guard = queue.on_host_mut(&mut counter)?;
+        thread::scope(|scope| {
+            let launcher = scope.spawn(|| {
+                (0..5).try_for_each(|_| {
+                    queue.for_each("slow", 1, each(&mut lent), |_, it| *it += dawdle(1))
+                })
+            });
+            let mut count = 0u32;
+            while !launcher.is_finished() {
+                assert_eq!(std::hint::black_box(&mut guard[..])[0], count);
+                count = count.wrapping_add(1);
+                guard[0] = count;
+            }
+            launcher.join().unwrap()
+        })?;
+        drop(guard);
+        // Only the CPU runs this kernel, so a comparison finds a difference.
+        let compared = queue.for_each("set", 1, each(&mut lent), |_, it| *it = 1);
+        assert_eq!(compared.unwrap_err().kind(), ErrorKind::Mismatch);
+        Ok(())
     });
 }
 

@@ -4,7 +4,7 @@
 //! trackers have heard of cudarc's work.
 
 use crate::interop::foreign::end_of_stream;
-use crate::order::{Access, Op, Uses};
+use crate::order::{Access, Op, OutsideWriter, Uses};
 use crate::{KernelSpace, Queue, Region, RegionMut, Result};
 use bytemuck::Pod;
 use cudarc::driver::sys::CUdeviceptr;
@@ -45,6 +45,8 @@ impl Queue {
         let mut uses = Uses::default();
         let lent = data.lend(&stream, &mut uses, sealed::Private);
         uses.check_reachable(timeline)?;
+        let written = uses.list.iter().filter(|used| used.access.writes());
+        let _writers = Vec::from_iter(written.filter_map(|used| OutsideWriter::of(&used.owner)));
         // SAFETY: it touches no memory.
         unsafe { timeline.submit(&mut uses, Op::Nothing) }?;
         let loan = Loan { queue: self, stream: &stream, uses };
