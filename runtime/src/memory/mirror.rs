@@ -79,7 +79,7 @@ impl Queue {
 
     /// Calls `change` on the [`mirror`](Self::mirror) of `value`, and copies that
     /// back with [`deep_copy_into`](Self::deep_copy_into). In host memory it copies
-    /// nothing either way.
+    /// nothing either way. It is an error if `value` is on another device.
     #[track_caller]
     pub fn with_mirror<T, S, R>(
         &self,
@@ -94,6 +94,9 @@ impl Queue {
             // SAFETY: a type that lives in host memory is its own host form.
             return Ok(change(unsafe { same_type::<&mut T, &mut T::In<Host>>(value) }));
         }
+        let mut owners = Vec::new();
+        lower(value, |handle| owners.extend(handle.owner.cloned()));
+        owners.into_iter().try_for_each(|owner| self.require_local(&owner, S::KIND))?;
         let mut mirror = value.deep_copy::<Host>(self)?;
         let result = change(&mut mirror);
         self.deep_copy_into::<_, S>(value, &mirror).map(|()| result)

@@ -151,6 +151,20 @@ impl Queue {
         }
     }
 
+    /// Fails unless `owner` is where this queue allocates in `kind`. A change that
+    /// allocates would otherwise move the data to this queue's device.
+    pub(crate) fn require_local(&self, owner: &Owner, kind: SpaceKind) -> Result<()> {
+        if self.place(kind) != owner.place {
+            let (label, place, backend) = (&owner.label, owner.place, self.backend());
+            let text = format!(
+                "{label:?} is in {place}, so a queue on {backend} cannot change it; use a queue of \
+                 the device that made it"
+            );
+            return Err(Error::new(ErrorKind::WrongDevice, text));
+        }
+        Ok(())
+    }
+
     /// Makes a new queue allocate its `Device` data in `place`, which it can reach.
     pub(crate) fn put_device_data_in(&self, place: Place) {
         self.0.device_data.get_or_init(|| place);

@@ -4,7 +4,7 @@ use polykern::alloc::{Allocator, Direct};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
 use polykern_tests::process::{Folder, again, is_child};
-use polykern_tests::{dawdle, delay, gpu, sanitizing, skip};
+use polykern_tests::{Plain, assert_mentions, dawdle, delay, gpu, sanitizing, skip};
 use std::pin::pin;
 use std::process::Command;
 use std::sync::{Arc, mpsc};
@@ -147,6 +147,30 @@ fn comparing_keeps_the_host_s_writes_to_another_part_of_the_buffer() {
         // Only the CPU runs this kernel, so a comparison finds a difference.
         let compared = queue.for_each("set", 1, each(&mut lent), |_, it| *it = 1);
         assert_eq!(compared.unwrap_err().kind(), ErrorKind::Mismatch);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_queue_of_another_device_cannot_move_data_by_changing_it() {
+    with_stand_in("", |home, other| {
+        let mut objects = DeviceVec::<Plain>::new(home, "objects")?;
+        objects.push(home, Plain(1))?;
+        let mut numbers = home.zeros::<u32>("numbers", 1000)?;
+        for other in [other, &Queue::serial()?] {
+            let refusals = [
+                objects.clear(other),
+                objects.push(other, Plain(2)),
+                other.with_mirror(&mut numbers, |mirror| mirror[0] = 1),
+            ];
+            for error in refusals.map(Result::unwrap_err) {
+                assert_eq!(error.kind(), ErrorKind::WrongDevice);
+                assert_mentions(&error, &["cannot change it", "use a queue of"]);
+            }
+        }
+        assert_eq!((objects.len(), home.download(&numbers)?[0]), (1, 0));
+        objects.clear(home)?;
+        assert!(objects.is_empty());
         Ok(())
     });
 }

@@ -115,6 +115,7 @@ impl<D: ?Sized, S: Storage> DeviceVec<D, S> {
     /// Drops every object on the device, without waiting.
     #[track_caller]
     pub fn clear(&mut self, queue: &Queue) -> Result<()> {
+        queue.require_local(&self.owner, S::KIND)?;
         *self = Self::new(queue, self.label())?;
         Ok(())
     }

@@ -38,11 +38,7 @@ impl<D: ?Sized, S: Storage> DeviceVec<D, S> {
         let Self { base, encoding, owner, .. } = self;
         Resource::require_unique(owner)?;
         queue.timeline().refuse_recording("a change to a collection")?;
-        if queue.place(S::KIND) != owner.place {
-            let (label, place, backend) = (&owner.label, owner.place, queue.backend());
-            let text = format!("{label:?} is in {place}, so a queue on {backend} cannot change it");
-            return Err(Error::new(ErrorKind::WrongDevice, text));
-        }
+        queue.require_local(owner, S::KIND)?;
         owner.check(queue.timeline())?;
         let _call = crate::trace::call(queue);
         Ok(Editor { queue, owner, contents: owner.contents(), base, encoding, _call })
