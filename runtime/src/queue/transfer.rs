@@ -55,6 +55,7 @@ impl Queue {
         access: Access,
         mut uses: Uses,
     ) -> Result<()> {
+        self.timeline().refuse_recording("a transfer or a change to an object")?;
         let _copy = trace::copy(self, Some(to.owner), None, to.bytes);
         if to.is_host() {
             // SAFETY: by this function's contract.
@@ -97,6 +98,7 @@ impl Queue {
     /// `to` has the span's length, and the caller may read the span.
     #[track_caller]
     pub(crate) unsafe fn read(&self, to: *mut u8, from: Span<'_>) -> Result<()> {
+        self.timeline().refuse_recording("a download")?;
         let _copy = trace::copy(self, None, Some(from.owner), from.bytes);
         if from.is_host() {
             // SAFETY: by this function's contract.
@@ -110,7 +112,6 @@ impl Queue {
         let _wait = trace::wait(Some(self.timeline()), &from.owner.label);
         // Nothing can write it during the call, unless through atomics.
         if from.owner.place.kind == SpaceKind::Pinned && !from.owner.reaches_atomics() {
-            self.timeline().refuse_recording("a download")?;
             from.owner.wait_valid(self.timeline())?;
             // SAFETY: by this function's contract, and its last write has ended.
             unsafe { self.copier().copy(to, from.ptr, from.bytes) };
@@ -181,6 +182,7 @@ impl Queue {
         from: Span<'_>,
         access: Access,
     ) -> Result<()> {
+        self.timeline().refuse_recording("a transfer or a change to an object")?;
         let _copy = trace::copy(self, Some(to.owner), Some(from.owner), to.bytes);
         let (target, source) = (to.owner.place, from.owner.place);
         // SAFETY: by this function's contract.

@@ -349,3 +349,26 @@ fn a_shared_object_needs_no_borrow_once_another_object_holds_it() {
         Ok(())
     });
 }
+
+#[test]
+fn work_on_host_memory_is_refused_and_does_not_run() {
+    on_every_queue(|queue| {
+        let mut host = queue.upload_in::<u32, Host>("host", &[1, 2])?;
+        let other = queue.upload_in::<u32, Host>("other", &[3, 4])?;
+        let mut object = DeviceBox::<Plain, Host>::new(queue, "object", Plain(5))?;
+        queue.record(|queue| {
+            let refusals = [
+                queue.upload_into(&mut host, &[6, 7]),
+                queue.deep_copy_into::<_, Host>(&mut host, &other),
+                queue.download(&host).map(drop),
+                object.update(queue, |it: &mut Plain| it.0 = 8),
+            ];
+            for refusal in refusals {
+                assert_mentions(&refusal.unwrap_err(), &["a graph cannot record"]);
+            }
+            Ok(())
+        })?;
+        assert_eq!((&*host, object.0), (&[1, 2][..], 5));
+        Ok(())
+    });
+}

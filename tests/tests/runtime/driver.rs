@@ -175,6 +175,19 @@ fn a_queue_of_another_device_cannot_move_data_by_changing_it() {
     });
 }
 
+#[test]
+fn a_recording_refuses_a_copy_within_another_device() {
+    with_stand_in("", |queue, _| {
+        let cpu = Queue::serial()?;
+        let from = View::<u32, 1>::filled(&cpu, "from", [2], 1)?;
+        let mut to = View::<u32, 1>::zeros(&cpu, "to", [2])?;
+        let error = queue.record(|queue| to.copy_from(queue, &from)).unwrap_err();
+        assert_mentions(&error, &["a graph cannot record"]);
+        assert_eq!(to.download(&cpu)?, [0, 0]);
+        Ok(())
+    });
+}
+
 fn copy_between(first: &Queue, second: &Queue) -> Result<()> {
     let values: Vec<u32> = (0..5000).collect();
     for queue in [first, second] {
