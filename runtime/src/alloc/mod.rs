@@ -53,6 +53,7 @@ pub use request::Request;
 pub use resident::ResidentSet;
 pub use statistics::{Statistics, Usage};
 
+pub(crate) use caching::forget_ended_work;
 pub(crate) use default::{at_exit, frees_at_exit};
 pub(crate) use queue::Slot;
 

@@ -98,6 +98,13 @@ impl Fence {
         self.0.iter().all(|stamp| stamp.timeline.poll(stamp.number))
     }
 
+    /// Empties it if its work has ended. The result may be the last reference to a
+    /// timeline, so drop it outside any lock.
+    pub(crate) fn take_if_ended(&mut self) -> Option<Self> {
+        // A poll is true for a lost GPU too, whose work has not passed.
+        (!self.is_empty() && self.poll() && self.has_passed()).then(|| std::mem::take(self))
+    }
+
     /// Sends the batches that it waits for.
     pub(crate) fn flush(&self) {
         for stamp in self.0.iter().filter(|stamp| stamp.is_unsent()) {

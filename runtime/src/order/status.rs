@@ -64,6 +64,13 @@ impl Status {
         Ok(Self(Arc::new(Lease { word, pinned, in_use_until: Mutex::default() })))
     }
 
+    /// Lets go of the timelines that retired pinned words no longer wait for.
+    pub(super) fn forget_ended_work() {
+        let mut pool = POOLS[usize::from(true)].lock();
+        let ended = Vec::from_iter(pool.retired.iter_mut().filter_map(|it| it.1.take_if_ended()));
+        drop((pool, ended));
+    }
+
     /// A word that will be set at once. No launch gets as far as watching it.
     pub(crate) fn for_host_only() -> Self {
         Self::new(None).expect("only pinned pages can run out")

@@ -4,7 +4,7 @@ use super::failure::{self, LAUNCH_BITS};
 use super::submit::Submission;
 use super::{Fence, Status};
 use crate::backend::cpu::{self, Worker};
-use crate::backend::cuda::{Gpu, Stream};
+use crate::backend::cuda::{Gpu, Stream, staging};
 use crate::graph::Recorder;
 use crate::sync::Mutex;
 use crate::{Backend, Error, Result, trace};
@@ -48,6 +48,18 @@ pub(crate) struct Timeline {
 /// Every timeline on a GPU, so that their batches can be sent.
 static ON_GPUS: Mutex<Vec<Weak<Timeline>>> = Mutex::new(Vec::new());
 
+/// Spare memory remembers its last work, which keeps the streams of dropped queues from
+/// being used again. Every so many new streams, it forgets the work that has ended.
+fn reclaim_streams() {
+    const PERIOD: u64 = 32;
+    static STREAMS: AtomicU64 = AtomicU64::new(1);
+    if STREAMS.fetch_add(1, Ordering::Relaxed).is_multiple_of(PERIOD) {
+        crate::alloc::forget_ended_work();
+        staging::forget_ended_work();
+        Status::forget_ended_work();
+    }
+}
+
 impl Timeline {
     pub(crate) fn new(backend: Backend, blocking: bool) -> Result<Arc<Self>> {
         static LAST: AtomicU64 = AtomicU64::new(0);
@@ -56,6 +68,7 @@ impl Timeline {
             Backend::Threads => (Engine::Cpu(Worker::new(true)), None),
             Backend::Cuda(ordinal) => {
                 let gpu = Gpu::open(ordinal)?;
+                reclaim_streams();
                 (Engine::Cuda(Stream::new(gpu)?), Some(gpu))
             }
         };

@@ -81,9 +81,14 @@ int cuThreadExchangeStreamCaptureMode(int* mode) {
 int cuModuleLoadDataEx(Object** module) { return make(module); }
 int cuModuleGetFunction(Object** function, Object* module) { return *function = module, 0; }
 int cuMemPoolCreate(Object** pool) { return make(pool); }
-int cuStreamCreate(Object** stream) { return make(stream); }
 int cuStreamSynchronize(Object* stream) { return copying = 0, 0; }
 int cuStreamWaitEvent(Object* stream) { REQUIRE(is_current(stream)); return 0; }
+
+int cuStreamCreate(Object** stream) {
+    static _Atomic int streams;
+    REQUIRE(!has_fault("few streams") || ++streams <= 100);
+    return make(stream);
+}
 
 int cuEventCreate(Object** event) { return has_fault("no events") ? 2 : make(event); }
 int cuEventRecord(Object* event, Object* stream) { REQUIRE(event->gpu == stream->gpu); return 0; }

@@ -1,6 +1,6 @@
 //! How the driver is called with two GPUs and after its errors, under a stand-in for it.
 
-use polykern::alloc::{Allocator, Direct};
+use polykern::alloc::{Allocator, Caching, Direct};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
 use polykern_tests::process::{Folder, again, is_child};
@@ -185,6 +185,38 @@ fn a_recording_refuses_a_copy_within_another_device() {
         assert_mentions(&error, &["a graph cannot record"]);
         assert_eq!(to.download(&cpu)?, [0, 0]);
         Ok(())
+    });
+}
+
+/// Uses and then drops many buffers, each with a queue that is dropped without a wait.
+fn with_passing_queues(work: fn(&Queue, &mut Buffer<u32>) -> Result<()>) {
+    with_stand_in("few streams", |first, _| {
+        for queue in
+            [first, &first.with_allocator(Caching::new(Direct)), &first.with_allocator(Direct)]
+        {
+            let buffers = Vec::from_iter((0..500).map(|_| queue.zeros("spare", 1000)));
+            for buffer in buffers {
+                work(&queue.sibling()?, &mut buffer?)?;
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn cached_blocks_let_go_of_the_streams_of_dropped_queues() {
+    with_passing_queues(|queue, buffer| queue.fill(buffer, 1));
+}
+
+#[test]
+fn spare_staging_memory_lets_go_of_the_streams_of_dropped_queues() {
+    with_passing_queues(|queue, buffer| queue.upload_into(&mut buffer.slice_mut(..1)?, &[1]));
+}
+
+#[test]
+fn spare_status_words_let_go_of_the_streams_of_dropped_queues() {
+    with_passing_queues(|queue, buffer| {
+        queue.for_each("add", 1000, each(buffer), |_, it| *it += 1)
     });
 }
 

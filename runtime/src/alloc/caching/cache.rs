@@ -88,6 +88,15 @@ impl Cache {
         Some(entry)
     }
 
+    /// Empties the fences of the GPUs' blocks whose work has ended, and returns them.
+    pub(super) fn take_ended_fences(&mut self) -> Vec<Fence> {
+        let shelves = self.shelves.iter_mut().filter(|shelf| shelf.place.gpu.is_some());
+        let blocks = shelves.flat_map(|Shelf { lists, slabs, .. }| {
+            lists.iter_mut().flatten().map(|entry| &mut entry.block).chain(slabs)
+        });
+        blocks.filter_map(|block| block.fence.take_if_ended()).collect()
+    }
+
     /// Gives the entry back if the cache has no room for it.
     #[inline]
     fn put(&mut self, entry: Box<Entry>) -> Option<Box<Entry>> {

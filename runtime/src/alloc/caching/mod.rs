@@ -11,11 +11,32 @@ use cache::{Cache, Entry, Home};
 use class::{Class, MAX_ALIGN};
 use std::alloc::Layout;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 /// Blocks of at most `SMALL` bytes are cut from slabs of `SLAB` bytes.
 const SMALL: usize = 32 << 10;
 const SLAB: usize = 1 << 20;
+
+/// Every cache, and some that have been dropped.
+static CACHES: Mutex<Vec<Weak<Mutex<Cache>>>> = Mutex::new(Vec::new());
+
+fn new_cache() -> Arc<Mutex<Cache>> {
+    let (cache, mut all) = (Arc::default(), CACHES.lock());
+    if all.len() == all.capacity() {
+        all.retain(|cache| cache.strong_count() > 0);
+    }
+    all.push(Arc::downgrade(&cache));
+    cache
+}
+
+/// Lets go of the timelines that cached blocks no longer wait for.
+pub(crate) fn forget_ended_work() {
+    let all: Vec<_> = CACHES.lock().iter().filter_map(Weak::upgrade).collect();
+    for cache in all {
+        let ended = cache.lock().take_ended_fences();
+        drop(ended);
+    }
+}
 
 /// Keeps freed blocks for later requests. The default is this over
 /// [`Direct`](super::Direct).
@@ -34,13 +55,13 @@ pub struct Caching<A> {
 impl<A: Allocator> Caching<A> {
     /// A cache in front of `upstream`.
     pub fn new(upstream: A) -> Self {
-        let cache = Arc::default();
+        let cache = new_cache();
         Self { upstream, home: Home::Weak(Arc::downgrade(&cache)), cache }
     }
 
     /// A cache that lasts as long as the process.
     pub(super) fn forever(upstream: A) -> Self {
-        let cache = Arc::<Mutex<Cache>>::default();
+        let cache = new_cache();
         let leaked: &'static Arc<_> = Box::leak(Box::new(cache.clone()));
         Self { upstream, home: Home::Forever(leaked), cache }
     }

@@ -25,6 +25,13 @@ static SPARE: Mutex<[VecDeque<(usize, Fence)>; usize::BITS as usize]> =
 static TOTALS: [AtomicUsize; usize::BITS as usize] =
     [const { AtomicUsize::new(0) }; usize::BITS as usize];
 
+/// Lets go of the timelines that spare chunks no longer wait for.
+pub(crate) fn forget_ended_work() {
+    let mut spare = SPARE.lock();
+    let ended = Vec::from_iter(spare.iter_mut().flatten().filter_map(|it| it.1.take_if_ended()));
+    drop((spare, ended));
+}
+
 /// Pinned memory that nothing else uses. It returns to the pool when dropped.
 pub(crate) struct Chunk {
     address: usize,
