@@ -20,7 +20,10 @@ pub struct Completion {
 
 impl Queue {
     /// As [`synchronize`](Self::synchronize), but as a future for any executor. It
-    /// stands for the work up to this call, and resolves on failure too.
+    /// waits for the work up to this call, and resolves on failure too.
+    ///
+    /// A queue returns each failure once. If later work has failed by the time this
+    /// resolves, it returns that failure, and a later future does not.
     #[track_caller]
     pub fn synchronize_async(&self) -> Completion {
         Completion { queue: self.clone(), passing: Passing::new(self.timeline().end()) }
