@@ -208,6 +208,8 @@ impl<D: ?Sized, S: Space> DeviceArc<D, S> {
 // SAFETY: a box is the only way to its object.
 unsafe impl<D: ?Sized + Object, S: KernelSpace> LendEachMut for DeviceBox<D, S> {}
 
+// A method here hides one of the same name in users' traits, so adding one would break
+// their programs. Add associated functions instead.
 macro_rules! handle {
     ($handle:ident, shared: $shared:literal) => {
         // SAFETY: every stored form is `Send` and `Sync`.
@@ -228,9 +230,9 @@ macro_rules! handle {
                 DeviceBox::write(queue, storage, value).map(Self::from)
             }
 
-            /// The name that it was given.
-            pub fn label(&self) -> &str {
-                &self.owner.label
+            /// The name that it was given. As a method, it would hide the object's own.
+            pub fn label(this: &Self) -> &str {
+                &this.owner.label
             }
 
             /// The same object behind a trait that it implements, or a supertrait.

@@ -21,6 +21,11 @@ trait Coloured {
 #[derive(DeviceValue, Debug, PartialEq)]
 struct Both(u64);
 
+impl Both {
+    fn label(&self) -> &str {
+        "object"
+    }
+}
 impl Valued for Both {
     fn value(&self) -> u64 {
         self.0
@@ -98,4 +103,11 @@ fn kernels_downcast() {
         assert_eq!(queue.download(&out)?, [[Some(1), None, Some(2), None]]);
         Ok(())
     });
+}
+
+#[test]
+fn a_handles_label_does_not_hide_its_objects() -> polykern::Result<()> {
+    let handle = DeviceBox::<Both, Host>::new(&Queue::serial()?, "handle", Both(1))?;
+    assert_eq!((DeviceBox::label(&handle), handle.label()), ("handle", "object"));
+    Ok(())
 }
