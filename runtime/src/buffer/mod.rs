@@ -75,7 +75,10 @@ impl<T, S: Space> Buffer<T, S> {
 #[diagnostic::on_unimplemented(
     message = "host code cannot read memory in `Device`",
     label = "this is device memory",
-    note = "`queue.download(&buffer)?` waits for the data and returns a `Vec`"
+    note = "`queue.download(&buffer)?` waits for the data and returns a `Vec`",
+    note = "a closure that runs as a kernel takes a buffer among its arguments, and captures nothing",
+    note = "code that kernels call is generic over the space, as in `impl<S: Readable> Trait for \
+            Type<S>`"
 )]
 pub trait NeverAnIndex {}
 
