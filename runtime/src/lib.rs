@@ -112,5 +112,6 @@ pub mod __private {
     pub use crate::space::{Local, StaticInKernels};
     pub use crate::team::{TeamBody, TeamWire, launch_teams};
     pub use crate::value::fields::*;
+    pub use crate::value::untorn::duplicate;
     pub use crate::value::{Converter, Stored};
 }

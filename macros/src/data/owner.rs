@@ -81,7 +81,10 @@ pub fn emit(data: &Data, space: &Ident, root: &Path) -> TokenStream {
                 true => {
                     quote!(#(#cfgs)* #member: #root::__private::convert_field(#binding, #converter))
                 }
-                false => quote!(#(#cfgs)* #member: ::core::ptr::read(#binding)),
+                false => {
+                    let atomic = quote!(<Self as #root::Portable>::ATOMIC);
+                    quote!(#(#cfgs)* #member: #root::__private::duplicate(#binding, #atomic))
+                }
             });
         }
         quote!(#(#cfgs)* #path { #(#patterns),* } => #path { #(#values),* },)

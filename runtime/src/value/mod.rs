@@ -3,6 +3,7 @@
 mod core_types;
 pub(crate) mod fields;
 mod pod;
+pub(crate) mod untorn;
 
 pub use pod::AsPod;
 
@@ -212,7 +213,7 @@ macro_rules! __plain_data {
                 _: &mut impl $crate::__private::Converter<__Space>,
             ) -> Self {
                 // SAFETY: the caller answers for the duplicate.
-                unsafe { ::core::ptr::read(self) }
+                unsafe { $crate::__private::duplicate(self, <Self as $crate::Portable>::ATOMIC) }
             }
             $(
                 fn list_fields(&self, $to: &mut $crate::__private::Fields) {

@@ -95,3 +95,27 @@ fn a_mirror_and_its_original_are_freed_apart() {
     }
     in_spaces!(test: Host, Pinned, Managed, Device);
 }
+
+#[test]
+fn a_host_value_is_copied_whole_while_its_atomics_change() {
+    use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+    #[derive(DeviceValue)]
+    struct Tally(AtomicU64, [u8; 5], AtomicU8);
+    #[memory_space]
+    struct Owner<S: Space = Device>(Tally, AtomicU64, Buffer<u8, S>);
+
+    on_every_queue(|queue| {
+        let tally = Tally(0.into(), [1, 2, 3, 4, 5], 6.into());
+        let owner = Owner(tally, 7.into(), queue.upload("bytes", &[8])?);
+        std::thread::scope(|scope| {
+            scope.spawn(|| (0..100_000).for_each(|_| _ = owner.0.0.fetch_xor(u64::MAX, Relaxed)));
+            for _ in 0..20 {
+                let Owner(Tally(flipping, bytes, six), seven, eight) = &*queue.mirror(&owner)?;
+                assert!([0, u64::MAX].contains(&flipping.load(Relaxed)));
+                let rest = (*bytes, six.load(Relaxed), seven.load(Relaxed), eight[0]);
+                assert_eq!(rest, ([1, 2, 3, 4, 5], 6, 7, 8));
+            }
+            Ok(())
+        })
+    });
+}
