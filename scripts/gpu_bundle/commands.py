@@ -39,6 +39,8 @@ def main() -> None:
     if options.command == "sanitize":
         # A cache hides overruns and uses after free, and looks like a leak.
         os.environ.setdefault("POLYKERN_ALLOCATOR", "direct")
+        # Among concurrent tests, some miss their deadlines and the sanitizer garbles its records.
+        os.environ.setdefault("RUST_TEST_THREADS", "1")
         os.environ["POLYKERN_TEST_SANITIZING"] = options.tool
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
