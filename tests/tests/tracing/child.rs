@@ -2,6 +2,7 @@
 
 use polykern::Result;
 use polykern_tests::process::{again, is_child};
+use polykern_tests::{sanitizing, skip};
 use std::process::{Command, Stdio};
 
 /// Labels that a careless writer would let out of their quotes.
@@ -25,6 +26,14 @@ pub fn child(program: impl FnOnce() -> Result<()>) -> Command {
     command.env_remove("POLYKERN_LOG").env_remove("POLYKERN_TRACE");
     command.stdin(Stdio::null());
     command
+}
+
+/// Whether to skip a test whose child traces or logs a GPU's work.
+pub fn skips_sanitizer() -> bool {
+    if sanitizing() {
+        skip("a trace keeps GPU memory to the end, and checking for leaks adds a wait");
+    }
+    sanitizing()
 }
 
 /// Runs the command, and returns its standard error.

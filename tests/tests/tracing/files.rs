@@ -1,6 +1,6 @@
 //! `POLYKERN_TRACE`.
 
-use crate::child::{LABELS, child, run};
+use crate::child::{LABELS, child, run, skips_sanitizer};
 use polykern::prelude::*;
 use polykern::{Result, trace};
 use polykern_tests::process::Folder;
@@ -59,6 +59,9 @@ fn touch(queue: &Queue, x: &mut Buffer<u32>) -> Result<()> {
 
 #[test]
 fn each_queue_has_a_track_with_the_times_at_which_its_work_ran() {
+    if skips_sanitizer() {
+        return;
+    }
     let line = line!() + 6;
     let mut command = child(|| {
         let (first, second) = (asynchronous(), asynchronous());
@@ -102,6 +105,9 @@ fn each_queue_has_a_track_with_the_times_at_which_its_work_ran() {
 
 #[test]
 fn graphs_zeros_and_small_copies_are_on_their_queues_track() {
+    if skips_sanitizer() {
+        return;
+    }
     let mut command = child(|| {
         let queue = asynchronous();
         let mut x = queue.zeros("x", 1000)?;
@@ -144,6 +150,9 @@ fn labels_stay_text() {
 
 #[test]
 fn a_panic_leaves_a_whole_trace() {
+    if skips_sanitizer() {
+        return;
+    }
     let mut command = child(|| {
         let queue = asynchronous();
         delay(&queue, 1, 1)?;
@@ -159,6 +168,9 @@ fn a_panic_leaves_a_whole_trace() {
 
 #[test]
 fn an_exit_in_the_middle_of_work_leaves_a_whole_trace() {
+    if skips_sanitizer() {
+        return;
+    }
     let mut command = child(|| {
         let queue = asynchronous();
         let _range = trace::range("never ends");
@@ -243,6 +255,9 @@ fn a_full_disk_ends_the_trace_but_not_the_program() {
 fn a_long_run_keeps_its_memory_bounded_and_loses_nothing() {
     /// More than a GPU has slots for times, and over 30 MiB of records.
     const LAUNCHES: usize = 150_000;
+    if skips_sanitizer() {
+        return;
+    }
     let mut command = child(|| {
         let resident_kib = || {
             let status = fs::read_to_string("/proc/self/status").unwrap();

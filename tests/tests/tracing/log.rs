@@ -1,6 +1,6 @@
 //! `POLYKERN_LOG`.
 
-use crate::child::{LABELS, child, run};
+use crate::child::{LABELS, child, run, skips_sanitizer};
 use polykern::prelude::*;
 use polykern_tests::asynchronous;
 
@@ -10,6 +10,9 @@ fn lines(errors: &str) -> Vec<&str> {
 
 #[test]
 fn each_copy_is_one_line_and_all_adds_the_rest() {
+    if skips_sanitizer() {
+        return;
+    }
     let first = line!() + 3;
     let mut command = child(|| {
         let queue = asynchronous();
