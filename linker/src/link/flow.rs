@@ -86,11 +86,14 @@ pub fn loop_around(block: Block) -> Option<(Block, HashSet<Block>)> {
 /// The blocks on the shortest way from `start` back to it that keeps out of `avoided`,
 /// if they have at most `most` instructions.
 pub fn way_round(start: Block, avoided: &[Block], most: usize) -> Option<Vec<Block>> {
+    if avoided.contains(&start) {
+        return None;
+    }
     let mut ways = vec![vec![start]];
     let mut seen: HashSet<_> = avoided.iter().copied().collect();
     let mut shortest = BinaryHeap::from([Reverse((size(start), 0))]);
     while let Some(Reverse((length, index))) = shortest.pop() {
-        if length > most || avoided.contains(&start) {
+        if length > most {
             break;
         }
         let way = std::mem::take(&mut ways[index]);

@@ -21,15 +21,20 @@ pub fn indices(module: &Module) {
     }
 }
 
-/// Whether `value` has 64 bits, of which the upper 32 are plainly zero.
+/// Whether `value` has 64 bits, and was widened from at most 32.
+fn is_widened(value: Value) -> bool {
+    value.ty() == Type::int(64)
+        && value.is(Opcode::ZeroExtend)
+        && value.operand(0).ty().int_bits() <= Some(32)
+}
+
+/// Whether the upper half of a value of 64 bits is plainly zero.
 fn is_narrow(value: Value) -> bool {
-    let is_widened = value.is(Opcode::ZeroExtend) && value.operand(0).ty().int_bits() <= Some(32);
-    let is_small = value.as_number().is_some_and(|number| number <= u32::MAX.into());
-    value.ty() == Type::int(64) && (is_widened || is_small)
+    is_widened(value) || value.as_number().is_some_and(|number| number <= u32::MAX.into())
 }
 
 fn low_half(at: &Builder, value: Value) -> Value {
-    match value.is(Opcode::ZeroExtend) && is_narrow(value) {
+    match is_widened(value) {
         true => at.cast(Opcode::ZeroExtend, value.operand(0), Type::int(32)),
         false => at.cast(Opcode::Truncate, value, Type::int(32)),
     }
@@ -65,10 +70,7 @@ fn narrow_phis(function: Value) {
 /// loop of `blocks`, it compares the low halves, unless the length is too long for that.
 fn narrow_check(check: Value, blocks: &HashSet<Block>, halves: &mut HashMap<Value, [Value; 2]>) {
     let Some(comparison) = check.comparison() else { return };
-    let is_index = |&side: &usize| {
-        check.operand(side).is(Opcode::ZeroExtend) && is_narrow(check.operand(side))
-    };
-    let Some(side) = (0..2).find(is_index) else { return };
+    let Some(side) = (0..2).find(|&side| is_widened(check.operand(side))) else { return };
     let (index, length, at) =
         (check.operand(side), check.operand(1 - side), Builder::before(check));
     let compare = |index, length| match side {

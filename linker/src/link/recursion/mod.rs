@@ -84,10 +84,12 @@ pub fn inline(module: &Module, kernels: &[Value], machine: &Machine) -> Result<(
     if callers.is_empty() {
         return Ok(());
     }
-    large_calls.keys().copied().for_each(frames::sink_free_values);
-    let spaces = Spaces::infer(module, kernels);
-    for (caller, calls) in large_calls {
-        entries::save_around(module, caller, &calls, &spaces);
+    if !large_calls.is_empty() {
+        large_calls.keys().copied().for_each(frames::sink_free_values);
+        let spaces = Spaces::infer(module, kernels);
+        for (caller, calls) in large_calls {
+            entries::save_around(module, caller, &calls, &spaces);
+        }
     }
     module.run("always-inline", machine)?;
     let mut callers = callers.iter().filter_map(|name| module.get(name));
