@@ -8,6 +8,7 @@ pub mod process;
 use polykern::prelude::*;
 use polykern::{Error, Result};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 /// A blocking and an asynchronous queue for each back end: the one that
 /// `POLYKERN_BACKEND` names, or else all that work here.
@@ -66,6 +67,18 @@ pub fn skip(reason: &str) {
     use std::io::Write;
     let test = std::thread::current();
     let _ = writeln!(std::io::stderr(), "skipped: {}: {reason}", test.name().unwrap_or("a test"));
+}
+
+/// Waits for what another thread does once some work has ended. False if it never does.
+pub fn comes_about(holds: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !holds() {
+        if start.elapsed() >= Duration::from_secs(20) {
+            return false;
+        }
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    true
 }
 
 /// The error of a launch, whichever of the launch and the wait returns it.
@@ -141,6 +154,20 @@ impl Valued for Plain {
 
     fn add(&mut self, amount: u64) {
         self.0 += amount;
+    }
+}
+
+/// A number that is an atomic.
+#[derive(DeviceValue)]
+pub struct Gauge(pub AtomicU64);
+
+impl Valued for Gauge {
+    fn value(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    fn add(&mut self, amount: u64) {
+        *self.0.get_mut() += amount;
     }
 }
 

@@ -29,6 +29,11 @@ impl Folder {
         std::fs::create_dir(&path).unwrap();
         Self(path)
     }
+
+    /// What it holds.
+    pub fn files(&self) -> Vec<PathBuf> {
+        std::fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().path()).collect()
+    }
 }
 
 impl Drop for Folder {

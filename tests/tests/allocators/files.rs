@@ -2,12 +2,13 @@
 
 use super::*;
 use polykern::Storage;
+use polykern_tests::process::Folder;
 use polykern_tests::{asynchronous, failure, on_every_queue};
 
 #[test]
 fn a_parked_buffer_takes_no_memory_and_comes_back_on_use() {
     fn test<S: Storage>(queue: &Queue, len: u32) -> Result<()> {
-        let (directory, source) = (Directory::new("parked"), counted());
+        let (directory, source) = (Folder::create(), counted());
         let (files, data) = (FileBacked::new(source.clone(), &directory.0), Vec::from_iter(0..len));
         let buffer = queue.with_allocator(source.clone()).upload_in::<_, S>("table", &data)?;
         let mut table = FileBuffer::new(&files, buffer);
@@ -34,7 +35,7 @@ fn a_parked_buffer_takes_no_memory_and_comes_back_on_use() {
 
 #[test]
 fn buffers_that_exceed_a_cap_together_take_turns() -> Result<()> {
-    let (queue, directory) = (asynchronous(), Directory::new("turns"));
+    let (queue, directory) = (asynchronous(), Folder::create());
     let capped = Arc::new(Limit::new(Direct, 5000));
     let (files, mut tables) = (FileBacked::new(capped.clone(), &directory.0), Vec::new());
     for number in 0..4 {
@@ -53,7 +54,7 @@ fn buffers_that_exceed_a_cap_together_take_turns() -> Result<()> {
 
 #[test]
 fn a_damaged_file_is_an_error_and_is_removed_with_its_buffer() -> Result<()> {
-    let (queue, directory) = (asynchronous(), Directory::new("damaged"));
+    let (queue, directory) = (asynchronous(), Folder::create());
     let files = FileBacked::new(Direct, &directory.0);
     let mut table = FileBuffer::new(&files, queue.upload("table", &[1u32; 100])?);
     table.park(&queue)?;
@@ -81,7 +82,7 @@ fn a_damaged_file_is_an_error_and_is_removed_with_its_buffer() -> Result<()> {
 
 #[test]
 fn more_than_the_disk_holds_is_an_error_and_leaves_no_file() -> Result<()> {
-    let directory = Directory::new("full");
+    let directory = Folder::create();
     let queue = asynchronous().with_allocator(FileBacked::new(Direct, &directory.0));
     let error = queue.zeros_in::<u8, Host>("vast", 1 << 62).unwrap_err();
     assert_exhausted(&error, &["\"vast\"", "4611686018427387904 bytes", "the disk of", "left"]);
@@ -102,7 +103,7 @@ fn a_buffer_that_cannot_be_parked_stays_in_memory() -> Result<()> {
     fn refuse(#[each] value: &mut u32) {
         assert!(*value == 0, "refused");
     }
-    let (queue, directory) = (asynchronous(), Directory::new("unparked"));
+    let (queue, directory) = (asynchronous(), Folder::create());
     let nowhere = FileBacked::new(Direct, directory.0.join("missing"));
     let mut table = FileBuffer::new(&nowhere, queue.upload("table", &[5u32])?);
     assert_mentions(&table.park(&queue).unwrap_err(), &["4 bytes of \"table\"", "missing"]);
@@ -119,7 +120,7 @@ fn a_buffer_that_cannot_be_parked_stays_in_memory() -> Result<()> {
 #[test]
 fn a_parked_buffer_keeps_its_alignment() -> Result<()> {
     const ALIGN: usize = 1 << 20;
-    let (queue, directory) = (asynchronous(), Directory::new("aligned"));
+    let (queue, directory) = (asynchronous(), Folder::create());
     let bytes = queue.bytes_in::<Host>("bytes", Layout::from_size_align(10, ALIGN).unwrap())?;
     let mut bytes = FileBuffer::new(&FileBacked::new(Direct, &directory.0), bytes);
     bytes.park(&queue)?;

@@ -15,11 +15,9 @@ mod suite;
 use polykern::alloc::*;
 use polykern::prelude::*;
 use polykern::{Error, ErrorKind, Result, SpaceKind};
-use polykern_tests::{assert_mentions, dawdle};
+use polykern_tests::{assert_mentions, comes_about, dawdle};
 use std::alloc::Layout;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 const SPACES: [SpaceKind; 4] =
     [SpaceKind::Host, SpaceKind::Pinned, SpaceKind::Managed, SpaceKind::Device];
@@ -64,38 +62,13 @@ fn bytes(size: usize) -> Layout {
 /// Waits for what another thread does once some work has ended.
 #[track_caller]
 fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(20), "this never came about: {what}");
-        std::thread::sleep(Duration::from_micros(200));
-    }
+    assert!(comes_about(holds), "this never came about: {what}");
 }
 
 #[track_caller]
 fn assert_exhausted(error: &Error, parts: &[&str]) {
     assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
     assert_mentions(error, parts);
-}
-
-/// A new directory, which is removed when this is dropped.
-struct Directory(PathBuf);
-
-impl Directory {
-    fn new(name: &str) -> Self {
-        let path = std::env::temp_dir().join(format!("polykern {name} {}", std::process::id()));
-        std::fs::create_dir_all(&path).unwrap();
-        Self(path)
-    }
-
-    fn files(&self) -> Vec<PathBuf> {
-        std::fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().path()).collect()
-    }
-}
-
-impl Drop for Directory {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_dir_all(&self.0);
-    }
 }
 
 #[kernel]

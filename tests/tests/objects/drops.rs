@@ -4,8 +4,8 @@ use crate::types::{Node, Table, add, counted};
 use polykern::prelude::*;
 use polykern::{ErrorKind, Result};
 use polykern_tests::{
-    Counted, Ledger, Plain, Valued, assert_mentions, asynchronous, dawdle, delay, failure, gpu,
-    on_every_queue, values_of,
+    Counted, Gauge, Ledger, Plain, Valued, assert_mentions, asynchronous, dawdle, delay, failure,
+    gpu, on_every_queue, values_of,
 };
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -208,19 +208,6 @@ fn a_failed_reader_does_not_cost_objects_with_atomics_their_drop() -> Result<()>
     drop(objects);
     assert_eq!(Ledger::read(&queue, &ledger)?.0, [1]);
     Ok(())
-}
-
-#[derive(DeviceValue)]
-struct Gauge(AtomicU64);
-
-impl Valued for Gauge {
-    fn value(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    fn add(&mut self, amount: u64) {
-        *self.0.get_mut() += amount;
-    }
 }
 
 /// An owner without `Drop`.

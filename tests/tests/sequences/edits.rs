@@ -1,14 +1,14 @@
 //! Making values and objects, and changing them from the host.
 
 use super::model::{Fate, Mark, Model, NUMBERS};
-use super::things::{Gauge, Held, Mortal, Node, Nothing, Thing, Value, Wide, mix};
+use super::things::{Held, Mortal, Node, Nothing, Thing, Value, Wide, mix};
 use super::things::{with_type, with_value};
 use super::world::{Entry, Home, TABLE, World};
 use polykern::atomic::AtomicVec;
 use polykern::prelude::*;
 use polykern::view::Shape;
 use polykern::{ErrorKind, Result, UninitBox};
-use polykern_tests::{Counted, Plain, Valued};
+use polykern_tests::{Counted, Gauge, Plain, Valued};
 use std::any::TypeId;
 use std::rc::Rc;
 

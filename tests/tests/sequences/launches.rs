@@ -2,12 +2,12 @@
 
 use super::edits::collection;
 use super::model::Model;
-use super::things::{Gauge, Held, Mortal, Nothing, Thing, Wide};
+use super::things::{Held, Mortal, Nothing, Thing, Wide};
 use super::world::{Entry, Home, World};
 use polykern::memory::HostVisible;
 use polykern::prelude::*;
 use polykern::{KernelSpace, Result, UninitBox};
-use polykern_tests::Valued;
+use polykern_tests::{Gauge, Valued};
 
 #[kernel]
 fn grow(amount: u64, #[each] thing: &mut dyn Thing) {

@@ -3,8 +3,8 @@
 use polykern::SharedBuffer;
 use polykern::atomic::AtomicVec;
 use polykern::prelude::*;
-use polykern_tests::{Counted, Plain, Valued};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use polykern_tests::{Counted, Gauge, Plain, Valued};
+use std::sync::atomic::Ordering::Relaxed;
 
 #[device_polymorphic]
 pub trait Thing: Valued {
@@ -82,22 +82,9 @@ impl Drop for Mortal {
     }
 }
 
-#[derive(DeviceValue)]
-pub struct Gauge(pub AtomicU64);
-
 impl Thing for Gauge {
     fn poke(&self) {
         self.0.fetch_add(1, Relaxed);
-    }
-}
-
-impl Valued for Gauge {
-    fn value(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    fn add(&mut self, amount: u64) {
-        *self.0.get_mut() += amount;
     }
 }
 
@@ -234,7 +221,7 @@ macro_rules! with_type {
             Model::Nothing => $body!(things::Nothing),
             Model::Wide(_) => $body!(things::Wide),
             Model::Mortal(_) => $body!(things::Mortal),
-            Model::Gauge(_) => $body!(things::Gauge),
+            Model::Gauge(_) => $body!(polykern_tests::Gauge),
             Model::Counted(_) => $body!(polykern_tests::Counted<$S>),
             Model::Node { .. } => $body!(things::Node<$S>),
             _ => $body!(things::Held<$S>),

@@ -5,10 +5,9 @@ use super::things::Held;
 use polykern::alloc::{Allocator, AnyAllocator, Block, Pooling, Request, Statistics};
 use polykern::prelude::*;
 use polykern::{Error, ErrorKind, Graph, Result, Storage};
-use polykern_tests::{Dice, Ledger, Valued, asynchronous, sanitizing};
+use polykern_tests::{Dice, Ledger, Valued, asynchronous, comes_about, sanitizing};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
-use std::time::Duration;
 
 /// What shared buffers are views of.
 pub static TABLE: [u64; 4] = [11, 22, 33, 44];
@@ -208,10 +207,7 @@ impl World {
         let statistics = self.statistics.clone();
         drop(self);
         // Another test's thread may have sent the last batch, and be releasing its memory.
-        let is_free = (0..20_000).any(|tries| {
-            std::thread::sleep(Duration::from_millis(tries.min(1)));
-            statistics.usage().current == 0
-        });
+        let is_free = comes_about(|| statistics.usage().current == 0);
         assert!(is_free, "{:?}", statistics.usage_by_label());
         Ok(())
     }
