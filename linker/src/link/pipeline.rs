@@ -84,6 +84,7 @@ pub fn run(
         Ok(())
     })?;
     passes.step("hints", &module, || {
+        panics::keep_apart(&module)?;
         kernels::limit_registers(&module, records, &findings.recursive, target);
         target.finish(&module, &kernels::functions(&module, records))
     })?;

@@ -31,6 +31,7 @@ pub fn run(names: &str, module: Module, target: &dyn Target) -> Result<String> {
             "loops" => dispatch::loops::optimise(module)?,
             "narrow" => narrow::indices(module),
             "panics" => panics::lower(module, machine)?,
+            "panics-apart" => panics::keep_apart(module)?,
             "panics-prepare" => panics::prepare(module, machine)?,
             "recursion" => _ = recursion::flatten(module, &kernels, target)?,
             "recursion-inline" => recursion::inline(module, &kernels, target)?,

@@ -109,6 +109,13 @@ pub fn lower(module: &Module, machine: &Machine) -> Result<()> {
     module.run("globaldce", machine)
 }
 
+/// Runs after all optimisation, which joins the calls of many checks into one. The back end would
+/// choose that call's arguments before each check, so that even those which pass paid for it.
+pub fn keep_apart(module: &Module) -> Result<()> {
+    let mut raisers = module.definitions().into_iter().filter(|it| it.is_marked("noreturn"));
+    raisers.try_for_each(separate::separate_numbers)
+}
+
 /// Replaces a call of [`MARKER`] by one that passes the message in registers.
 fn raise(module: &Module, call: Value, message: &Message) {
     // A line of the runtime would tell the user nothing.

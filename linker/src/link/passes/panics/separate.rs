@@ -22,7 +22,7 @@ pub fn separate(marker: Value) -> Result<()> {
 }
 
 /// Separates the calls of a function that takes a message's numbers, and panics. Choosing
-/// among those costs a stencil registers.
+/// among those costs instructions and registers on the paths that do not panic.
 pub fn separate_numbers(function: Value) -> Result<()> {
     copy_calls(function, &|_| true)
 }
