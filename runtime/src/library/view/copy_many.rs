@@ -65,34 +65,39 @@ pub fn copy_many<'a, T: DeviceValue + Copy, const N: usize, From: KernelSpace, T
 }
 
 /// One axis of a copy.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Axis {
     extent: Divisor,
     from_stride: usize,
     to_stride: usize,
 }
 
-/// One copy, which is not empty. Its positions follow the target's order in memory.
+/// One copy, which is not empty, or a pair with the same axes. Its positions follow the target's
+/// order in memory.
+///
+/// A thread copies the same element of both. The opposite faces of a mesh are such a pair, and
+/// share their cache lines.
 #[derive(Clone, Copy)]
 struct Transfer<T, const N: usize> {
-    from: NonNull<T>,
-    to: NonNull<T>,
+    /// The source and the target of each. Those of a single copy are there twice.
+    ends: [(NonNull<T>, NonNull<T>); 2],
     len: usize,
     /// The first `rank` are the axes with more than one index, fastest first.
     axes: [Axis; N],
-    rank: usize,
+    rank: u32,
+    is_pair: bool,
 }
 
 impl<T: Copy, const N: usize> Transfer<T, N> {
-    /// The source and the target of one element.
+    /// The source and the target of one element of the first or the second `copy`.
     ///
     /// # Safety
     /// The position is below `len`.
     #[inline(always)]
-    unsafe fn at(&self, position: usize) -> (NonNull<T>, NonNull<T>) {
+    unsafe fn at(&self, copy: usize, position: usize) -> (NonNull<T>, NonNull<T>) {
         let (mut rest, mut from, mut to) = (position as u64, 0usize, 0usize);
         for number in 0..N {
-            let (axis, is_slowest) = (&self.axes[number], number + 1 >= N.min(self.rank));
+            let (axis, is_slowest) = (&self.axes[number], number + 1 >= N.min(self.rank as usize));
             let along;
             (rest, along) =
                 if is_slowest { (0, rest) } else { axis.extent.quotient_and_remainder(rest) };
@@ -102,8 +107,9 @@ impl<T: Copy, const N: usize> Transfer<T, N> {
                 break;
             }
         }
+        let ends = self.ends[copy];
         // SAFETY: the index is within the extents of both views.
-        unsafe { (self.from.offset(from as isize), self.to.offset(to as isize)) }
+        unsafe { (ends.0.offset(from as isize), ends.1.offset(to as isize)) }
     }
 
     /// Copies these positions on the CPU, row by row.
@@ -117,8 +123,8 @@ impl<T: Copy, const N: usize> Transfer<T, N> {
         while !positions.is_empty() {
             let count = positions.len().min(width - positions.start % width);
             // SAFETY: the row has that many more elements, and no target is a source.
-            unsafe {
-                let (from, to) = self.at(positions.start);
+            (0..=usize::from(self.is_pair)).for_each(|copy| unsafe {
+                let (from, to) = self.at(copy, positions.start);
                 if strides == [1; 2] {
                     to.copy_from_nonoverlapping(from, count);
                 } else {
@@ -126,13 +132,19 @@ impl<T: Copy, const N: usize> Transfer<T, N> {
                         to.offset(along * strides[1]).write(from.offset(along * strides[0]).read());
                     }
                 }
-            }
+            });
             positions.start += count;
         }
     }
 
+    /// The positions that one block serves.
+    #[inline(always)]
+    fn in_block(&self) -> usize {
+        if self.is_pair { THREADS } else { IN_BLOCK }
+    }
+
     fn blocks(&self) -> usize {
-        self.len.div_ceil(IN_BLOCK)
+        self.len.div_ceil(self.in_block())
     }
 }
 
@@ -171,7 +183,11 @@ impl<T: Copy, const N: usize> Transfers<T, N> {
             axes[rank] = Axis { extent: Divisor::new(extents[axis]), from_stride, to_stride };
             rank += 1;
         }
-        self.0.push(Transfer { from: from.ptr, to: to.ptr, len, axes, rank });
+        let (ends, rank) = ((from.ptr, to.ptr), rank as u32);
+        match self.0.last_mut().filter(|last| !last.is_pair && last.axes == axes) {
+            Some(last) => (last.ends[1], last.is_pair) = (ends, true),
+            None => self.0.push(Transfer { ends: [ends; 2], len, axes, rank, is_pair: false }),
+        }
         Ok(())
     }
 
@@ -252,7 +268,7 @@ impl<T: Copy + 'static, const N: usize, const K: usize> Table<T, N, K> {
         }
         // SAFETY: it is below `K`.
         let transfer = unsafe { self.transfers.get_unchecked(number) };
-        (transfer, (block.wrapping_sub(start) as usize).wrapping_mul(IN_BLOCK))
+        (transfer, (block.wrapping_sub(start) as usize).wrapping_mul(transfer.in_block()))
     }
 }
 
@@ -267,14 +283,14 @@ unsafe impl<T: Copy + 'static, const N: usize, const K: usize> Kernel for Table<
         unsafe {
             let (transfer, start) = self.work_of(block_index());
             let first = start.wrapping_add(thread_index() as usize);
-            let second = first.wrapping_add(THREADS);
+            let second = first.wrapping_add(transfer.in_block() - THREADS);
             if second < transfer.len {
-                let (one, other) = (transfer.at(first), transfer.at(second));
+                let (one, other) = (transfer.at(0, first), transfer.at(1, second));
                 let values = (one.0.read(), other.0.read());
                 one.1.write(values.0);
                 other.1.write(values.1);
             } else if first < transfer.len {
-                let (from, to) = transfer.at(first);
+                let (from, to) = transfer.at(0, first);
                 to.write(from.read());
             }
         }
@@ -288,7 +304,7 @@ unsafe impl<T: Copy + 'static, const N: usize, const K: usize> Kernel for Table<
             for block in tasks.start * BLOCKS_PER_TASK..blocks.min(tasks.end * BLOCKS_PER_TASK) {
                 let (transfer, start) = shared.get().work_of(block as u32);
                 // SAFETY: the launch is running, and these positions are this block's.
-                unsafe { transfer.run(start..transfer.len.min(start + IN_BLOCK)) };
+                unsafe { transfer.run(start..transfer.len.min(start + transfer.in_block())) };
             }
         });
     }

@@ -143,7 +143,7 @@ impl Extent for Range<usize> {
 
 /// Divides by a number that is fixed for the launch, with one multiplication: a
 /// GPU has no instruction for division.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Divisor {
     value: u64,
     /// `u64::MAX / value`, which makes a quotient that is at most one too small.
