@@ -46,8 +46,12 @@ fn every_variant_of_a_large_reduction_keeps_the_order() -> polykern::Result<()> 
     let maps = random(&mut Dice(4), (1 << 19) + 777, affine);
     let on_device = queue.upload("maps", &maps)?;
     let variants = polykern::__private::each_variant(|| {
-        let total = queue.map_reduce("copy", maps.len(), each(&on_device), Compose, |_, &it| it)?;
-        assert_eq!(total.download(&queue)?, fold(Compose, &maps));
+        // One of the two runs backwards.
+        for _ in 0..2 {
+            let total =
+                queue.map_reduce("copy", maps.len(), each(&on_device), Compose, |_, &it| it)?;
+            assert_eq!(total.download(&queue)?, fold(Compose, &maps));
+        }
         Ok(())
     })?;
     assert!(variants.iter().any(|it| it == "one item at a time"), "{variants:?}");

@@ -157,3 +157,21 @@ fn memory_of_another_device_is_refused() {
         assert_eq!(owner.download(&moved).unwrap(), [5]);
     }
 }
+
+/// On a GPU, large launches take turns to run backwards.
+#[test]
+fn large_launches_in_a_row_each_run_every_item_once() -> Result<()> {
+    let Some(queue) = gpu() else { return Ok(()) };
+    let len = (1 << 19) + 777;
+    let mut sums = queue.zeros::<u32>("sums", len + 1)?;
+    let mut launches = 0;
+    polykern::__private::each_variant(|| {
+        launches += 2;
+        let mut part = sums.slice_mut(..len)?;
+        (0..2).try_for_each(|_| queue.for_each("add", len, each(&mut part), |i, x| *x += i as u32))
+    })?;
+    assert!(
+        queue.download(&sums)?.into_iter().eq((0..len as u32).map(|i| i * launches).chain([0]))
+    );
+    Ok(())
+}

@@ -3,8 +3,8 @@
 //!
 //! It looks at kernels that call the intrinsic `arguments_are_disjoint`. They promise that
 //! what is written through one pointer among the arguments is not read through another.
-//! So if every write of such a kernel is traced to its pointer, and its threads never
-//! synchronise, the other pointers lead to data that stays the same.
+//! So if every write of such a kernel is traced to its pointer, and its threads synchronise
+//! with none outside their block, the other pointers lead to data that stays the same.
 
 use super::lower::is_hint;
 use crate::llvm::{Kind, Module, Opcode, Ordering, Place, Type, Value};
@@ -146,16 +146,20 @@ fn written_by(instruction: Value) -> Option<Vec<Value>> {
     }
     let callee = instruction.callee();
     let ends_thread = instruction.next().is_some_and(|next| next.is(Opcode::Unreachable));
+    let pointers = instruction.arguments().into_iter().filter(|it| it.ty() == Type::pointer());
     match callee.kind() {
+        // A barrier or a shuffle. It shows a thread only the kernel's own writes.
+        Kind::Assembly if instruction.is_marked("convergent") => Some(pointers.collect()),
+        Kind::Function if callee.name().starts_with("llvm.") && callee.is_marked("convergent") => {
+            Some(pointers.collect())
+        }
         // The prelude's assembly says so if it touches no memory that code can see.
         Kind::Assembly if ends_thread || instruction.has_attribute(Place::Function, "memory") => {
             Some(Vec::new())
         }
         Kind::Function if callee.is_pure() => Some(Vec::new()),
         // No load of this thread follows, and other threads never wait for it.
-        Kind::Function if ends_thread => Some(
-            instruction.arguments().into_iter().filter(|it| it.ty() == Type::pointer()).collect(),
-        ),
+        Kind::Function if ends_thread => Some(pointers.collect()),
         _ => None,
     }
 }

@@ -88,6 +88,12 @@ pub struct Uses {
 }
 
 impl Uses {
+    /// Whether the items of a launch could see, through atomics, in which order they run.
+    #[inline]
+    pub(crate) fn has_atomics(&self) -> bool {
+        self.list.iter().any(|used| used.access == Access::Atomic)
+    }
+
     pub(crate) fn of(owner: &Owner, access: Access) -> Self {
         let mut uses = Self::default();
         uses.add(owner, access);

@@ -2,9 +2,9 @@
 //!
 //! It finds an item's place along each axis first, and its elements from those.
 
-use super::Body;
 use super::tiles::{self, Itemised, Variants};
 use super::tiling::{DEPTH, MAX_ITEMS, THREADS, Tiling};
+use super::{Body, runs_backwards};
 use crate::base::error::Result;
 use crate::device::failure::Header;
 use crate::device::intrinsics::RunItem;
@@ -12,18 +12,12 @@ use crate::device::intrinsics::{arguments_are_disjoint, block_index, block_size,
 use crate::device::intrinsics::{can_batch, header, passes_checks, run_unchecked, set_item};
 use crate::engine::cpu::Cpu;
 use crate::engine::kernel::{Kernel, Launch, Shape};
-use crate::engine::order::{Access, Op, Timeline, Uses};
+use crate::engine::order::{Op, Timeline, Uses};
 use crate::model::argument::wire::{Cell, Wire};
 use std::sync::Arc;
 
 /// With fewer items, a GPU needs a thread for each to keep busy.
 const FEWEST_BATCHED: usize = 1 << 19;
-
-thread_local! {
-    /// Large grids take turns to run backwards. Each then starts with the cells that the one
-    /// before it has left in the cache.
-    static BACKWARDS: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
 
 pub(super) struct GridMap<B, W, const N: usize> {
     /// The whole extent.
@@ -198,7 +192,7 @@ impl<B: Body<[usize; N], W>, W: Wire, const N: usize> GridMap<B, W, N> {
         uses: &mut Uses,
     ) -> Result<()> {
         let (mut shape, items) = (Shape::default(), self.part.items());
-        self.any_order = uses.list.iter().all(|used| used.access != Access::Atomic);
+        self.any_order = !uses.has_atomics();
         if let Some(gpu) = timeline.gpu() {
             if items > MAX_ITEMS {
                 for half in self.part.halves() {
@@ -215,7 +209,7 @@ impl<B: Body<[usize; N], W>, W: Wire, const N: usize> GridMap<B, W, N> {
             column_major = self.wires.is_column_major();
             (self.tiling, threads) =
                 Tiling::new(self.part.lengths, column_major, if batches { DEPTH } else { 1 });
-            if items >= FEWEST_BATCHED && BACKWARDS.replace(!BACKWARDS.get()) {
+            if runs_backwards(items, uses) {
                 self.tiling.reverse(threads);
             }
             shape = Shape { blocks: threads.div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };

@@ -1,12 +1,12 @@
 //! The kernel that runs a body once for each item of an extent.
 
 use super::tiles::{self, Itemised, Variants};
-use super::{Extent, Indices};
+use super::{Extent, Indices, runs_backwards};
 use crate::base::error::{Result, in_kernel};
 use crate::base::sync::Shareable;
 use crate::device::failure::Header;
 use crate::device::intrinsics::{RunItem, arguments_are_disjoint, run_item, set_item};
-use crate::device::intrinsics::{block_index, block_size, thread_index};
+use crate::device::intrinsics::{block_count, block_index, block_size, thread_index};
 use crate::engine::cpu::Cpu;
 use crate::engine::cpu::loops::{self, InstructionSet, Lines};
 use crate::engine::gpu::Gpu;
@@ -41,6 +41,8 @@ pub(super) struct Map<B, X, W> {
     /// The threads of this grid.
     pub first: usize,
     pub end: usize,
+    /// Whether a GPU's first block gets the last threads.
+    pub backwards: bool,
     pub body: B,
     pub indices: X,
     pub wires: W,
@@ -63,7 +65,11 @@ unsafe impl<B: Body<X::Index, W>, X: Indices, W: Wire> Kernel for Map<B, X, W> {
         // SAFETY: this is device code, and no other thread has this number.
         unsafe {
             arguments_are_disjoint(size_of::<Header>());
-            let start = (block_index() as usize).wrapping_mul(block_size() as usize);
+            let block = match self.backwards && !W::REACHES_OBJECTS {
+                true => block_count().wrapping_add(!block_index()),
+                false => block_index(),
+            };
+            let start = (block as usize).wrapping_mul(block_size() as usize);
             let thread = self.first.wrapping_add(start).wrapping_add(thread_index() as usize);
             if thread < self.end {
                 self.prefetch(&[thread]);
@@ -142,6 +148,7 @@ impl<B: Body<X::Index, W>, X: Indices, W: Wire> Map<B, X, W> {
         while self.first < threads {
             let count = most.min(threads - self.first);
             self.end = self.first + count;
+            self.backwards = gpu.is_some() && offer.is_none() && runs_backwards(count, uses);
             let blocks = count.div_ceil(THREADS as usize) as u32;
             let shape = Shape { blocks, threads: THREADS, shared_bytes: 0 };
             let plain = Launch::new(&self, shape).named(name);
@@ -267,7 +274,7 @@ pub(super) unsafe fn submit<B: Body<X::Index, W>, X: Indices, W: Wire>(
     wires: W,
     uses: &mut Uses,
 ) -> Result<()> {
-    let kernel = Map { first: 0, end: threads, body, indices, wires };
+    let kernel = Map { first: 0, end: threads, backwards: false, body, indices, wires };
     let offer: Option<Offer<_>> =
         if const { W::REACHES_OBJECTS } { Some(tiles::variants) } else { None };
     // SAFETY: by this function's contract.

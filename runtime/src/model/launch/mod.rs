@@ -1,6 +1,7 @@
 //! Launching kernels.
 
 mod closure;
+mod direction;
 mod extent;
 mod grid;
 #[cfg(not(debug_assertions))]
@@ -12,6 +13,7 @@ mod tiles;
 mod tiling;
 
 pub(crate) use closure::require_no_captures;
+pub(crate) use direction::runs_backwards;
 pub(crate) use extent::{Divisor, sealed};
 pub use extent::{Extent, Indices};
 pub(crate) use map::map;

@@ -40,7 +40,8 @@ define linkonce_odr i32 @__polykern_barrier_at(i32 %place) convergent {
 }
 
 define linkonce_odr void @__polykern_sleep(i32 %nanoseconds) {
-  call void asm sideeffect "nanosleep.u32 $0;", "r"(i32 %nanoseconds) nounwind
+  call void asm sideeffect "nanosleep.u32 $0;", "r"(i32 %nanoseconds)
+    nounwind memory(inaccessiblemem: readwrite)
   ret void
 }
 

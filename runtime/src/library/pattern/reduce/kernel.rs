@@ -3,7 +3,8 @@
 //! If the blocks are few, the last of them goes on to gather and combine those values, which
 //! saves a launch. It waits only for earlier blocks, which a GPU starts first.
 
-use crate::device::intrinsics::{block_index, header};
+use crate::device::failure::Header;
+use crate::device::intrinsics::{arguments_are_disjoint, block_index, header};
 use crate::device::warp::{self, LANES};
 use crate::engine::cpu::Cpu;
 use crate::engine::gpu::table;
@@ -61,6 +62,8 @@ pub(super) struct Reduce<S: Source, R> {
     pub table: Option<*const AtomicU64>,
     pub blocks: u32,
     pub in_block: usize,
+    /// Whether the first block gets the last part. It is false if there is a `table`.
+    pub backwards: bool,
     /// Whether one thread combines the values one by one.
     pub in_order: bool,
 }
@@ -142,11 +145,17 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>> Reduce<S, R> {
         // SAFETY: this is device code, in the grid of `shape`. Whole warps take each
         // branch, and each warp's total is read only after the block's barrier.
         unsafe {
+            arguments_are_disjoint(size_of::<Header>());
             // Only `ByRows` is launched to run a closure in order.
             if (S::STORED || !IN_ROUNDS) && self.in_order {
                 return self.one_by_one::<true>();
             }
-            let (warp, mut block) = (warp::warp_and_lane().0, block_index() as usize);
+            let block = if self.backwards {
+                self.blocks.wrapping_add(!block_index())
+            } else {
+                block_index()
+            };
+            let (warp, mut block) = (warp::warp_and_lane().0, block as usize);
             let (start, in_warp) = (block * self.in_block, (self.in_block / WARPS) as u32);
             let (len, skipped) =
                 ((self.len - start).min(self.in_block) as u32, warp as u32 * in_warp);

@@ -11,7 +11,7 @@ use crate::engine::kernel::{Launch, Variant};
 use crate::engine::order::{Access, Uses};
 use crate::model::argument::{Argument, Item};
 use crate::model::buffer::{Buffer, Region};
-use crate::model::launch::Extent;
+use crate::model::launch::{Extent, runs_backwards};
 use crate::model::queue::Queue;
 use crate::model::space::KernelSpace;
 use crate::model::value::DeviceValue;
@@ -165,6 +165,7 @@ impl Queue {
                 table,
                 blocks,
                 in_block,
+                backwards: count > 1 && runs_backwards(len, &uses),
                 in_order,
             });
             let shape = by_rows.0.shape();

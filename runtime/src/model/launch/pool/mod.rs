@@ -111,7 +111,14 @@ where
 {
     let mut uses = Uses::repeatable();
     let (indices, threads, wires) = prepare(queue, name, extent, arguments, &mut uses)?;
-    let map = Map { first: 0, end: threads, body: Plain::<B>(PhantomData), indices, wires };
+    let map = Map {
+        first: 0,
+        end: threads,
+        backwards: false,
+        body: Plain::<B>(PhantomData),
+        indices,
+        wires,
+    };
     // SAFETY: the arguments have recorded their uses and checked their lengths.
     unsafe { map.submit(queue.timeline(), name, &mut uses, Some(variants)) }
 }
