@@ -71,13 +71,17 @@ __global__ void dot(int n, const double* __restrict__ x, const double* __restric
 // The fused solver keeps these on the device.
 struct Steps { double rr, alpha, beta; };
 
+template <bool EARLY>
 __global__ void multiply_and_dot(int n, Matrix a, const double* __restrict__ p, double* __restrict__ ap, Sum sum, Steps* steps) {
+  wait_if<EARLY>();
   sum.over(n, [=](int row) { return (ap[row] = a.row_times(row, p)) * p[row]; },
            [=](double pap) { steps->alpha = steps->rr / pap; });
 }
 
+template <bool EARLY>
 __global__ void descend(int n, const double* __restrict__ p, const double* __restrict__ ap, double* __restrict__ x,
                         double* __restrict__ r, Sum sum, Steps* steps, double* out) {
+  wait_if<EARLY>();
   const double alpha = steps->alpha;
   auto term = [=](int i) {
     const double left = r[i] - alpha * ap[i];
@@ -87,7 +91,9 @@ __global__ void descend(int n, const double* __restrict__ p, const double* __res
   sum.over(n, term, [=](double rr) { steps->beta = rr / steps->rr, *out = steps->rr = rr; });
 }
 
+template <bool EARLY>
 __global__ void turn(int n, const double* __restrict__ r, const Steps* steps, double* __restrict__ p) {
+  wait_if<EARLY>();
   if (int i = thread_index(); i < n) p[i] = r[i] + steps->beta * p[i];
 }
 
@@ -120,7 +126,7 @@ void measure(int side, int most) {
   cudaStream_t stream = new_stream();
   auto read = [&] { return CHECK(cudaStreamSynchronize(stream)), *result; };
   auto host_dot = [&](const double* u, const double* v) { return dot<<<few, BLOCK, 0, stream>>>(n, u, v, sum, result), read(); };
-  // Each of these does one iteration, and returns the residual's square.
+  // It does one iteration, and returns the residual's square.
   auto plain = [&](double rr) {
     multiply<<<all, BLOCK, 0, stream>>>(n, a, p, ap);
     const double alpha = rr / host_dot(p, ap);
@@ -130,14 +136,6 @@ void measure(int side, int most) {
     axpby<<<all, BLOCK, 0, stream>>>(n, 1, r, next / rr, p);
     return next;
   };
-  auto launch_fused = [&] {
-    multiply_and_dot<<<few, BLOCK, 0, stream>>>(n, a, p, ap, sum, steps);
-    descend<<<few, BLOCK, 0, stream>>>(n, p, ap, x, r, sum, steps, result);
-    turn<<<all, BLOCK, 0, stream>>>(n, r, steps, p);
-  };
-  auto fused = [&](double) { return launch_fused(), read(); };
-  cudaGraphExec_t graph = capture(stream, launch_fused);
-  auto replayed = [&](double) { return CHECK(cudaGraphLaunch(graph, stream)), read(); };
   auto solve = [&](auto iterate) {
     return median_round([&] {
       CHECK(cudaMemsetAsync(x, 0, n * sizeof *x, stream));
@@ -153,8 +151,21 @@ void measure(int side, int most) {
   };
   double us = solve(plain);
   for (std::string name : {"cg", "cg-fused", "cg-loop"}) report(name + size, "cuda", us, host_dot(x, x));
-  us = std::min(solve(fused), solve(replayed));
-  for (std::string name : {"cg", "cg-fused", "cg-loop"}) report(name + size, "cuda-best", us, host_dot(x, x));
+  auto publish_fused = [&](const char* implementation, auto early) {
+    constexpr bool EARLY = decltype(early)::value;
+    auto launch_fused = [&] {
+      launch<EARLY>(multiply_and_dot<EARLY>, few, BLOCK, stream, n, a, p, ap, sum, steps);
+      launch<EARLY>(descend<EARLY>, few, BLOCK, stream, n, p, ap, x, r, sum, steps, result);
+      launch<EARLY>(turn<EARLY>, all, BLOCK, stream, n, r, steps, p);
+    };
+    auto fused = [&](double) { return launch_fused(), read(); };
+    cudaGraphExec_t graph = capture(stream, launch_fused);
+    auto replayed = [&](double) { return CHECK(cudaGraphLaunch(graph, stream)), read(); };
+    const double us = std::min(solve(fused), solve(replayed));
+    for (std::string name : {"cg", "cg-fused", "cg-loop"}) report(name + size, implementation, us, host_dot(x, x));
+  };
+  publish_fused("cuda-best", std::false_type{});
+  publish_fused("cuda-early", std::true_type{});
 
   fill_noise<<<all, BLOCK, 0, stream>>>(p, n);
   auto repeat = [&](auto work) {

@@ -2,7 +2,8 @@
 #include "mesh.cuh"
 
 // blockIdx.z is the axis.
-__global__ void wrap(int n, double* u) {
+template <bool EARLY> __global__ void wrap(int n, double* u) {
+  wait_if<EARLY>();
   const int m = n + 2, a = blockIdx.x * blockDim.x + threadIdx.x + 1, b = blockIdx.y * blockDim.y + threadIdx.y + 1;
   if (a > n || b > n) return;
   const int stride = blockIdx.z == 0 ? m * m : blockIdx.z == 1 ? m : 1;
@@ -14,8 +15,9 @@ __global__ void wrap(int n, double* u) {
 
 int main() {
   for (int n : {32, 256}) {
-    measure_diffusion<double, 3>(("heat/" + std::to_string(n)).c_str(), n, [n](double* u, cudaStream_t stream) {
-      wrap<<<dim3(n / 32, n / 8, 3), dim3(32, 8), 0, stream>>>(n, u);
+    measure_diffusion<double, 3>(("heat/" + std::to_string(n)).c_str(), n, [n](auto early, double* u, cudaStream_t stream) {
+      constexpr bool EARLY = decltype(early)::value;
+      launch<EARLY>(wrap<EARLY>, dim3(n / 32, n / 8, 3), dim3(32, 8), stream, n, u);
     });
   }
 }

@@ -2,7 +2,7 @@
 #include "mesh.cuh"
 
 int main() {
-  auto fixed = [](auto*, cudaStream_t) {};
+  auto fixed = [](auto, auto*, cudaStream_t) {};
   measure_diffusion<double, 3>("stencil/32", 32, fixed);
   measure_diffusion<double, 3>("stencil/256", 256, fixed);
   // The stencil is symmetric, so only the axes' names differ.
