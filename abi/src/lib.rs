@@ -14,7 +14,7 @@ pub use image::{Image, ImageError, Implementor, Kernel};
 pub use vtables::{Row, Vtables};
 
 /// The version of the records, the intrinsics and the image, taken together.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// Starts each line of PTX that times a kernel. The runtime removes it when it
 /// records a trace, so that other runs pay nothing for those lines.

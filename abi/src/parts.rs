@@ -2,7 +2,8 @@
 //!
 //! The driver compiles one part at a time, as a module of its own. Code may be in many parts,
 //! since no address of a function is ever taken. Data must not be, so all statics lie in one
-//! variable of a module apart, whose address each other module keeps in its variable [`STATICS`].
+//! variable of a module apart. Its address is in each launch's parameter, at [`STATICS_OFFSET`], and
+//! in each other module's variable [`STATICS`].
 
 use crate::image::{ImageError, Reader, write_bytes, write_number};
 use crate::{Image, WHEN_TRACED};
@@ -11,6 +12,9 @@ use std::ops::Range;
 
 /// The variable in which a module that has statics expects their address.
 pub const STATICS: &str = "polykern_statics";
+
+/// Where a kernel's parameter has that address too.
+pub const STATICS_OFFSET: usize = 8;
 
 /// The variable of [`Image::statics_module`].
 pub const ALL_STATICS: &str = "polykern_all_statics";
@@ -76,6 +80,9 @@ pub struct Style<'a> {
     pub max_registers: u32,
     /// Whether the kernel writes its times for a trace.
     pub is_traced: bool,
+    /// Whether it first waits for the launch ahead of it, so that the GPU can start it early. The
+    /// GPU must have `sm_90`.
+    pub starts_early: bool,
 }
 
 /// `starts`, and all that `next` leads to from them.
@@ -90,6 +97,14 @@ fn closure<I: IntoIterator<Item = u32>>(
         }
     }
     found
+}
+
+/// A module's `head`, with that target in place of an older one.
+fn at_least_sm_90(head: &str) -> String {
+    let is_older = |line: &&str| {
+        line.strip_prefix(".target sm_").is_some_and(|it| it.parse().is_ok_and(|it: u32| it < 90))
+    };
+    head.lines().find(is_older).map_or(head.into(), |line| head.replace(line, ".target sm_90"))
 }
 
 impl Image<'_> {
@@ -127,26 +142,30 @@ impl Part<'_> {
     pub fn ptx(&self, style: Style<'_>) -> String {
         let entry = &self.image.parts.pieces[self.image.parts.entries[self.kernel].piece as usize];
         let mut ptx = String::with_capacity(self.size() + style.symbol.len());
-        for piece in self.pieces() {
+        for (position, piece) in self.pieces().enumerate() {
             let text = &self.image.ptx[piece.text.clone()];
             match text.split_once("\n{\n").filter(|_| std::ptr::eq(piece, entry)) {
-                Some((head, body)) => ptx.extend([&self.head(head, style), "{\n", body]),
+                Some((head, body)) => ptx.extend([&self.head(head, style), body]),
+                None if position == 0 && style.starts_early => ptx += &at_least_sm_90(text),
                 None => ptx += text,
             }
         }
         if style.is_traced { ptx.replace(WHEN_TRACED, "") } else { ptx }
     }
 
-    /// What stands before the entry's body.
+    /// What stands before the entry's statements.
     fn head(&self, head: &str, style: Style<'_>) -> String {
         let own = format!("{}(", self.image.kernels[self.kernel].symbol);
         let head = head.replacen(&own, &format!("{}(", style.symbol), 1);
+        // The driver's compiler may move a read-only load across this wait, but not across the
+        // branch by which each kernel then skips poisoned data.
+        let start = if style.starts_early { "{\n\tgriddepcontrol.wait;\n" } else { "{\n" };
         if style.max_registers == 0 {
-            return head + "\n";
+            return format!("{head}\n{start}");
         }
         let is_limit = |line: &str| line.starts_with(".max") || line.starts_with(".minnctapersm");
         let kept = head.lines().filter(|line| !is_limit(line)).flat_map(|line| [line, "\n"]);
-        format!("{}.maxnreg {}\n", String::from_iter(kept), style.max_registers)
+        format!("{}.maxnreg {}\n{start}", String::from_iter(kept), style.max_registers)
     }
 }
 
@@ -211,5 +230,16 @@ impl<'a> Parts<'a> {
                     && it.place.end <= self.statics_size()
                     && it.pointers.iter().all(|(at, target)| holds(*at) && is_static(target))
             })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_an_older_target_is_raised() {
+        let head = |target| format!(".version 8.6\n.target sm_{target}\n.address_size 64\n");
+        for (from, to) in [("70", "90"), ("89", "90"), ("90a", "90a"), ("100", "100")] {
+            assert_eq!(super::at_least_sm_90(&head(from)), head(to));
+        }
     }
 }

@@ -84,7 +84,7 @@ pub trait Driver: Sync + 'static {
     ///
     /// # Safety
     /// The parameter has the kernel's layout, and the kernel may run with it at this
-    /// point of the stream.
+    /// point of the stream. Only a kernel that waits [starts early](Dispatch::starts_early).
     unsafe fn launch(&self, dispatch: &Dispatch, stream: Stream) -> Result<()>;
 
     // Streams and events

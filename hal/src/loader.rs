@@ -33,6 +33,12 @@ impl<'a> Loader<'a> {
         })
     }
 
+    /// What each launch's parameter must have at [`polykern_abi::parts::STATICS_OFFSET`].
+    #[inline]
+    pub fn statics_address(&self) -> usize {
+        self.address
+    }
+
     /// Compiles the kernel with this position in the image.
     pub fn load(&self, kernel: usize, style: Style<'_>) -> Result<(Function, FunctionFacts)> {
         let part = self.image.part(kernel);

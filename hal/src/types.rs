@@ -30,6 +30,8 @@ pub struct Facts {
     pub registers_memory: bool,
     /// Whether it can also register pages that the process cannot write.
     pub registers_read_only_memory: bool,
+    /// Whether a launch can [start early](Dispatch::starts_early).
+    pub starts_early: bool,
 }
 
 /// What a kernel needs, now that the driver has compiled it.
@@ -82,6 +84,9 @@ pub struct Dispatch {
     pub shared_bytes: u32,
     /// The parameter's bytes, which the driver copies before it returns.
     pub parameter: *const u8,
+    /// Whether it may start once the blocks of the launch ahead have ended, before their writes
+    /// can be seen. The kernel must then [wait for those](polykern_abi::parts::Style::starts_early).
+    pub starts_early: bool,
 }
 
 /// What [`enter`](crate::Driver::enter) changed on a thread.

@@ -16,6 +16,8 @@ pub struct Settings {
     pub has_pools: bool,
     pub has_managed_memory: bool,
     pub has_peer_access: bool,
+    /// Whether the driver is new enough to start launches early.
+    pub has_early_launches: bool,
     /// A kernel's fault ends its context, as on a GPU, and not the process.
     pub survives_faults: bool,
     /// Another library is capturing a graph in global mode, all the time.
@@ -44,8 +46,8 @@ pub struct Failure {
 
 impl Settings {
     fn from_env() -> Self {
-        let [no_pools, no_managed, no_peers] =
-            flags("SIMULATOR_LACKS", ["pools", "managed", "peers"]);
+        let [no_pools, no_managed, no_peers, no_early] =
+            flags("SIMULATOR_LACKS", ["pools", "managed", "peers", "early"]);
         let [survives_faults, is_capturing, requires_waits, is_eager, loses_peer_copies, is_slow] =
             flags("SIMULATOR_MODE", ["survive", "capturing", "waits", "eager", "lossy", "slow"]);
         Self {
@@ -56,6 +58,7 @@ impl Settings {
             has_pools: !no_pools,
             has_managed_memory: !no_managed,
             has_peer_access: !no_peers,
+            has_early_launches: !no_early,
             survives_faults,
             is_capturing,
             requires_waits,

@@ -86,12 +86,13 @@ pub(super) fn facts(ordinal: usize) -> Result<Facts> {
     let has = |attribute| number(attribute).map(|value| value != 0);
     let registers_memory = has(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED)?
         && has(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM)?;
+    let compute_capability = (
+        number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+        number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+    );
     Ok(Facts {
         name: text_of(&name),
-        compute_capability: (
-            number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-            number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-        ),
+        compute_capability,
         multiprocessors: size(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         threads_per_multiprocessor: size(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
         max_shared_bytes: size(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
@@ -104,6 +105,8 @@ pub(super) fn facts(ordinal: usize) -> Result<Facts> {
         registers_memory,
         registers_read_only_memory: registers_memory
             && has(CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED)?,
+        // Older drivers have no such edges in graphs.
+        starts_early: compute_capability >= (9, 0) && version()? >= (12, 3),
     })
 }
 

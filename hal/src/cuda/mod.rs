@@ -262,15 +262,18 @@ impl Driver for Cuda {
 
     #[inline]
     unsafe fn launch(&self, dispatch: &Dispatch, stream: Stream) -> Result<()> {
-        let Dispatch { function, blocks, threads, shared_bytes: shared, parameter } = *dispatch;
-        let (kernel, stream, extra) = (function.0.cast(), stream.0.cast(), null_mut());
-        let mut params = [parameter.cast_mut().cast()];
-        let params = params.as_mut_ptr();
+        let config = api::LaunchConfig {
+            grid: [dispatch.blocks, 1, 1],
+            block: [dispatch.threads, 1, 1],
+            shared_bytes: dispatch.shared_bytes,
+            stream: stream.0.cast(),
+            attributes: &api::EARLY_LAUNCH,
+            attribute_count: dispatch.starts_early.into(),
+        };
+        let (kernel, mut params) =
+            (dispatch.function.0.cast(), [dispatch.parameter.cast_mut().cast()]);
         // SAFETY: by this method's contract.
-        unsafe {
-            api::cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, shared, stream, params, extra)
-        }
-        .check()
+        unsafe { api::cuLaunchKernelEx(&config, kernel, params.as_mut_ptr(), null_mut()) }.check()
     }
 
     fn create_stream(&self) -> Result<Stream> {
@@ -516,13 +519,20 @@ impl Driver for Cuda {
     }
 
     unsafe fn add_node(&self, to: Graph, after: Option<Node>, launch: &Dispatch) -> Result<Node> {
-        let after = after.map(|node| node.0.cast());
-        let (list, count) = after.as_ref().map_or((std::ptr::null(), 0), |it| (&raw const *it, 1));
-        // SAFETY: by this method's contract, and the driver copies the description.
-        with_node(launch, |launch| unsafe {
-            created(|node| api::cuGraphAddKernelNode_v2(node, to.0.cast(), list, count, launch))
-        })
-        .map(Node)
+        let (graph, after) = (to.0.cast(), after.map(|node| node.0.cast()));
+        let whole = after.filter(|_| !launch.starts_early);
+        let (list, count) = whole.as_ref().map_or((std::ptr::null(), 0), |it| (&raw const *it, 1));
+        // SAFETY: by this method's contract, and the driver copies the description and the edge.
+        unsafe {
+            let node = with_node(launch, |launch| {
+                created(|node| api::cuGraphAddKernelNode_v2(node, graph, list, count, launch))
+            })?;
+            if let Some(after) = after.filter(|_| launch.starts_early) {
+                api::cuGraphAddDependencies_v2(graph, &after, &node.cast(), &api::EARLY_EDGE, 1)
+                    .check()?;
+            }
+            Ok(Node(node))
+        }
     }
 
     unsafe fn instantiate(&self, graph: Graph) -> Result<GraphInstance> {

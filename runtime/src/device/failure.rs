@@ -28,7 +28,7 @@ pub const STOPPED: u64 = 1 << 63;
 /// The address of a status word, plus 1 if the launch may write what it guards.
 pub type Watch = usize;
 
-/// The start of every kernel's parameter.
+/// The start of every kernel's parameter. What each thread reads comes first, in one cache line.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Header {
@@ -36,23 +36,27 @@ pub struct Header {
     pub stack_bytes: u32,
     /// The device's failure count when the host last checked the arguments.
     pub failures_seen: u32,
+    /// The address of the program's statics. The link step reads this too.
+    pub statics: usize,
     /// The device's state.
     pub state: *const DeviceState,
+    /// The number that the host gave the kernel's name.
+    pub name: u32,
+    /// The length of the watch list.
+    pub watch_count: u32,
     /// Holds the number of the last launch that failed on this stream.
     pub claim: *const AtomicU64,
     /// The queue's own status word, which a failure sets but no launch checks.
     pub outcome: *mut u64,
     /// This launch's number, which no other launch on the stream has.
     pub launch: u64,
-    /// The number that the host gave the kernel's name.
-    pub name: u32,
-    /// The length of the watch list.
-    pub watch_count: u32,
     /// The watch list, or its address if it is longer than this.
     pub watches: [Watch; INLINE_WATCHES],
     /// Where the launch writes its times, for a trace.
     pub clock: Clock,
 }
+
+const _: () = assert!(std::mem::offset_of!(Header, statics) == polykern_abi::parts::STATICS_OFFSET);
 
 /// The addresses of two words of device memory. Either may be 0, for none.
 #[derive(Clone, Copy, Default)]

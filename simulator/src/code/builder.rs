@@ -182,7 +182,9 @@ impl<'a> Builder<'a> {
                 self.access(name, modifiers, operands)
             }
             "brx" | "call" | "ret" | "exit" | "trap" | "nanosleep" | "bar" | "barrier" | "shfl"
-            | "vote" | "match" | "activemask" => self.control(name, modifiers, operands),
+            | "vote" | "match" | "activemask" | "griddepcontrol" => {
+                self.control(name, modifiers, operands)
+            }
             "mov" | "cvt" => self.convert(name, modifiers, operands),
             "setp" | "set" | "selp" => self.compare(name, modifiers, operands),
             _ => match modifiers.ty()? {

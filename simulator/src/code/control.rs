@@ -30,6 +30,12 @@ impl Builder<'_> {
                 self.compute(self.target(to)?, |a, _, _| a, &[own]);
                 return Some(());
             }
+            ("griddepcontrol", []) if modifiers.has("wait") => {
+                // Launches never overlap here, so there is nothing to wait for.
+                self.function.waits_first |= self.function.ops.is_empty();
+                let target = self.module.target.trim_start_matches("sm_").trim_end_matches('a');
+                return (target.parse::<u32>().ok()? >= 90).then_some(());
+            }
             ("bar", [_]) if modifiers.has("warp") => self.warp(name, modifiers, operands)?,
             ("bar" | "barrier", _) => {
                 let aligned = modifiers.has("aligned") || name == "bar";

@@ -45,6 +45,8 @@ pub struct Program {
 pub struct Function {
     pub name: String,
     pub is_kernel: bool,
+    /// Whether its first instruction waits for the launch ahead of it.
+    pub waits_first: bool,
     pub max_threads: Option<u32>,
     pub max_registers: Option<u32>,
     /// In a kernel's parameter space, or in any other function's frame.

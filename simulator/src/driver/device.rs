@@ -10,7 +10,8 @@ pub const MULTIPROCESSORS: usize = 4;
 pub const THREADS_PER_MULTIPROCESSOR: usize = 2048;
 pub const SHARED_BY_DEFAULT: usize = 48 << 10;
 pub const MOST_SHARED: usize = 227 << 10;
-/// That of CUDA 12.2, the oldest that polykern supports, and the PTX that it knows.
+/// That of CUDA 12.2, the oldest that polykern supports, and the PTX that it knows. Early
+/// launches need the next.
 const VERSION: i32 = 12020;
 pub const NEWEST_PTX: u32 = 82;
 
@@ -67,7 +68,7 @@ export! {
     }
 
     fn cuDriverGetVersion(version: Out<i32>) {
-        version.set(VERSION)
+        version.set(if SETTINGS.has_early_launches { VERSION + 10 } else { VERSION })
     }
 
     fn cuGetErrorString(code: u32, text: Out<*const c_char>) {

@@ -1,6 +1,6 @@
 //! Graphs of kernels. A launch runs the nodes in any order that their edges allow.
 
-use super::module::Description;
+use super::module::{Description, may_start_early};
 use super::{Answer, Handle, Out, State, export, known, misuse, require, state};
 use crate::random::Random;
 use crate::run::Launch;
@@ -76,6 +76,16 @@ export! {
         let after = after.collect::<Answer<_>>()?;
         graph.nodes.push(Node { handle, launch, after });
         node.set(handle)
+    }
+
+    fn cuGraphAddDependencies_v2(graph: Handle, from: &Handle, to: &Handle, edge: &[u8; 8], count: usize) {
+        require(count == 1 && *edge == [1, 0, 1, 0, 0, 0, 0, 0], "only one early edge is simulated")?;
+        let mut state = state();
+        let graph = state.graph(graph, false)?;
+        let (from, to) = (graph.position(*from)?, graph.position(*to)?);
+        require(from < to, "an edge to an older node is not simulated")?;
+        graph.nodes[to].after.push(from);
+        may_start_early(&graph.nodes[to].launch)
     }
 
     fn cuGraphInstantiateWithFlags(instance: Out<Handle>, graph: Handle, _flags: u64) {

@@ -113,7 +113,24 @@ fn registers(function: &Function) -> u32 {
     function.max_registers.map_or(wanted, |most| most.min(wanted))
 }
 
-/// A launch as `cuLaunchKernel` and a graph's node describe it.
+pub fn may_start_early(launch: &Launch) -> Answer {
+    require(SETTINGS.has_early_launches, "the driver is too old for an early launch")?;
+    require(launch.kernel.function().waits_first, "a kernel starts early, but does not wait first")
+}
+
+/// `CUlaunchConfig`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Config {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: Handle,
+    attributes: *const [u32; 3],
+    attribute_count: u32,
+}
+
+/// A launch as a graph's node describes it.
 #[repr(C)]
 pub struct Description {
     function: Handle,
@@ -264,14 +281,17 @@ export! {
         Ok(())
     }
 
-    fn cuLaunchKernel(
-        function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32,
-        shared_bytes: u32, stream: Handle, parameters: *const *const u8, extra: usize,
-    ) {
-        let (grid, block, mut state) = ([grid_x, grid_y, grid_z], [x, y, z], state());
+    fn cuLaunchKernelEx(config: &Config, function: Handle, parameters: *const *const u8, extra: usize) {
+        let (Config { grid, block, shared_bytes, stream, .. }, mut state) = (*config, state());
         let description = Description { function, grid, block, shared_bytes, parameters, extra };
         // SAFETY: the caller passes the kernel's parameters.
         let launch = unsafe { state.launch(&description) }?;
+        if config.attribute_count != 0 {
+            // SAFETY: the caller passes an attribute: its number, padding and its value.
+            let is_early = config.attribute_count == 1 && matches!(unsafe { *config.attributes }, [6, _, 1]);
+            require(is_early, "only the attribute for an early launch is simulated")?;
+            may_start_early(&launch)?;
+        }
         state.enqueue_launch(stream, launch)?;
         work::wait_for_room(state, stream)
     }

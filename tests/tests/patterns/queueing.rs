@@ -120,7 +120,7 @@ fn a_graph_takes_plain_data_that_was_once_lent_as_atomics() {
 
 #[test]
 fn a_small_reduction_and_its_download_take_one_launch() {
-    polykern_tests::process::on_simulator(&[("SIMULATOR_FAIL", "cuLaunchKernel=2@5")], || {
+    polykern_tests::process::on_simulator(&[("SIMULATOR_FAIL", "cuLaunchKernelEx=2@5")], || {
         let queue = &asynchronous();
         let count = |len| queue.map_reduce("count", len, (), Sum, |_, ()| 1)?.download(queue);
         for len in [1, 257, 1000, 32_768, 65_536] {

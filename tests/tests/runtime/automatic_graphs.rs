@@ -8,7 +8,7 @@ use polykern_tests::process::{PATIENT, driver_calls, in_child, on_simulator};
 use polykern_tests::{assert_mentions, comes_about, gpu, simulating};
 use std::mem::swap;
 
-const SINGLE: &str = "cuLaunchKernel";
+const SINGLE: &str = "cuLaunchKernelEx";
 const GRAPH: &str = "cuGraphLaunch";
 const BUILD: &str = "cuGraphInstantiateWithFlags";
 const UPDATE: &str = "cuGraphExecKernelNodeSetParams_v2";
@@ -248,7 +248,7 @@ fn the_driver_sees_a_kernel_s_first_launch_before_the_call_returns() {
 
 #[test]
 fn a_held_launch_that_cannot_be_sent_is_an_error() {
-    simulate(&[("SIMULATOR_FAIL", "cuLaunchKernel=2@35")], |queue| {
+    simulate(&[("SIMULATOR_FAIL", "cuLaunchKernelEx=2@35")], |queue| {
         let mut field = Field::new(queue)?;
         let error = field.steps(queue, 38).and_then(|()| field.check(queue)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::OutOfMemory);
@@ -331,4 +331,30 @@ fn a_stream_that_another_library_has_gets_each_launch_at_once() {
         polykern::interop::dlpack::stream(&exported);
         nothing_is_held(&exported)
     });
+}
+
+/// The simulator also refuses an early launch that it lacks, or whose kernel does not wait.
+fn starts_early(variables: &[(&str, &str)], expected: bool) {
+    simulate(variables, |queue| {
+        let mut field = Field::new(queue)?;
+        field.steps(queue, 300)?;
+        assert!(driver_calls(GRAPH) > 0);
+        assert_eq!(driver_calls("cuGraphAddDependencies_v2") > 0, expected);
+        field.check(queue)
+    });
+}
+
+#[test]
+fn launches_start_early_on_hopper() {
+    starts_early(&[("SIMULATOR_CAPABILITY", "90"), ("SIMULATOR_LACKS", "")], true);
+}
+
+#[test]
+fn no_launch_starts_early_on_an_older_gpu() {
+    starts_early(&[("SIMULATOR_CAPABILITY", "89")], false);
+}
+
+#[test]
+fn no_launch_starts_early_under_an_older_driver() {
+    starts_early(&[("SIMULATOR_LACKS", "early")], false);
 }

@@ -157,7 +157,7 @@ fn too_many_local_variables_get_their_size_and_the_limit() -> Result<()> {
 
 #[test]
 fn local_variables_that_free_memory_cannot_hold_get_their_size() {
-    with_gpu(&[("SIMULATOR_FAIL", "cuLaunchKernel=2")], |queue| {
+    with_gpu(&[("SIMULATOR_FAIL", "cuLaunchKernelEx=2")], |queue| {
         let error =
             hoard::<1>(queue, 1, &mut queue.zeros::<u8>("out", 1000)?.slice_mut(..1)?).unwrap_err();
         assert_mentions(&error, &["`hoard` needs 1", "too little memory is free"]);

@@ -260,6 +260,7 @@ impl Stream {
         Ok(Header {
             stack_bytes: self.gpu.module.stack_bytes(),
             failures_seen: context.failures_seen,
+            statics: self.gpu.module.loader.statics_address(),
             state: self.gpu.failures.state,
             claim: self.gpu.failures.claim_word(self.own.index),
             outcome: context.outcome.as_ptr(),

@@ -58,19 +58,28 @@ impl Kernel {
         let driver = driver();
         driver.open(ordinal)?;
         let loaded = with_image(&self.program, |image| {
-            let style = Style { symbol: "doctor", max_registers: 0, is_traced: false };
-            Loader::new(&image)?.load(0, style)
+            let style =
+                Style { symbol: "doctor", max_registers: 0, is_traced: false, starts_early: false };
+            let loader = Loader::new(&image)?;
+            loader.load(0, style).map(|(function, _)| (function, loader.statics_address()))
         });
-        let (function, _) = loaded?.context("the test program has lost its device code")??;
+        let (function, statics) =
+            loaded?.context("the test program has lost its device code")??;
         let stream = driver.create_stream()?;
         // Leaked, since a copy may still be pending when an error returns.
         let found = Box::leak(Box::new([0u32; 1 + THREADS as usize]));
         let bytes = size_of_val(found);
         let words = driver.allocate_device(bytes)?;
-        let parameter = Parameter { stack: 0, words: words.as_ptr().cast() };
+        let parameter = Parameter { stack: 0, statics, words: words.as_ptr().cast() };
         let parameter = (&raw const parameter).cast();
-        let launch =
-            Dispatch { function, blocks: 2, threads: THREADS / 2, shared_bytes: 0, parameter };
+        let launch = Dispatch {
+            function,
+            blocks: 2,
+            threads: THREADS / 2,
+            shared_bytes: 0,
+            parameter,
+            starts_early: false,
+        };
         // SAFETY: `words` and `found` have `bytes` each: the counter, and a word for each
         // thread. The kernel takes this parameter, and the stream is idle before the free.
         unsafe {

@@ -6,8 +6,10 @@ pub const THREADS: u32 = 64;
 /// The kernel's parameter.
 #[repr(C)]
 pub struct Parameter {
-    /// Every kernel's parameter starts with the stack that recursion may use.
+    /// Every kernel's parameter starts with the stack that recursion may use,
     pub stack: u32,
+    /// and the address of the statics.
+    pub statics: usize,
     /// A counter from which each thread takes an index, then a result for each index.
     pub words: *mut u32,
 }

@@ -121,6 +121,7 @@ impl Output {
     ) -> Result<Mentions> {
         let (mut text, mut mentions) = (String::new(), Mentions::default());
         let (mut uses, mut data) = (BTreeSet::new(), BTreeSet::new());
+        let kernel = item.starts_with(".visible .entry ").then(|| name_of(item));
         for line in item.split_inclusive('\n').filter(|line| !lines::is_label(line)) {
             if let Some(operands) = line.strip_prefix("\t.loc\t") {
                 mentions.write(operands, lines, &mut text);
@@ -139,7 +140,7 @@ impl Output {
             }
             let is_whole = code.trim_end_matches(['}', ' ', '\t', '\n']).ends_with(';');
             ensure!(is_whole, "cargo-polykern cannot move the static in `{}`", line.trim());
-            statics.rewrite(code, &found, &mut text);
+            statics.rewrite(code, &found, kernel, &mut text);
             data.extend(found.iter().map(|&(_, number)| number));
             uses.insert(STATICS);
         }

@@ -1,11 +1,12 @@
 //! Takes global variables out of the PTX, to travel as bytes and be one for all its parts.
 //!
-//! This follows code generation, so that LLVM knows them for constants to the end. The driver
-//! would load a variable's address from constant memory, as the new code does.
+//! This follows code generation, so that LLVM knows them for constants to the end. A kernel finds
+//! their address in its parameter, and any other function in a global variable. One in constant
+//! memory would add a fifth of a microsecond to each launch.
 
 use crate::link::target::Data;
 use anyhow::{Context, Result};
-use polykern_abi::parts::STATICS;
+use polykern_abi::parts::{STATICS, STATICS_OFFSET};
 use std::collections::HashMap;
 use std::fmt::Write;
 
@@ -118,15 +119,16 @@ impl<'a> Statics<'a> {
 
     /// The declaration that [`Self::rewrite`] relies on.
     pub fn declaration() -> String {
-        format!(".visible .const .align 8 .u64 {STATICS};\n")
+        format!(".visible .global .align 8 .u64 {STATICS};\n")
     }
 
     /// Writes `instruction` with a register for each of the statics that it names, which are
-    /// given with their positions in it.
+    /// given with their positions in it. `kernel` is the function that it is in, if that is one.
     pub fn rewrite(
         &self,
         instruction: &str,
         named: &[(std::ops::Range<usize>, u32)],
+        kernel: Option<&str>,
         out: &mut String,
     ) {
         let (mut rest, mut text) = (instruction, String::new());
@@ -137,7 +139,12 @@ impl<'a> Statics<'a> {
             let offset;
             (offset, rest) = leading_offset(&instruction[word.end..]);
             let offset = self.offset(*number) + offset;
-            _ = write!(out, "ld.const.u64 static{at}, [{STATICS}]; ");
+            _ = match kernel {
+                Some(it) => {
+                    write!(out, "ld.param.u64 static{at}, [{it}_param_0+{STATICS_OFFSET}]; ")
+                }
+                None => write!(out, "ld.global.nc.u64 static{at}, [{STATICS}]; "),
+            };
             _ = write!(out, "add.s64 static{at}, static{at}, {offset}; ");
         }
         _ = writeln!(out, "{}{} }}", text.trim_start(), rest.trim_end());

@@ -15,6 +15,8 @@ pub(crate) struct Function {
     handle: hal::Function,
     pub facts: hal::FunctionFacts,
     pub may_panic: bool,
+    /// Whether it was compiled to wait for the launch ahead of it.
+    starts_early: bool,
     /// Whether a thread can run several items of a grid.
     batches: bool,
     /// The bytes of each thread's stack that hold no variable of the program's.
@@ -47,6 +49,7 @@ impl Function {
             handle,
             facts,
             may_panic: kernel.may_panic,
+            starts_early: gpu.facts.starts_early,
             batches: kernel.batches,
             spilled_bytes: facts.local_bytes.saturating_sub(entry.local_bytes as usize),
             stack_margin: if margin > 0 { margin + facts.local_bytes } else { 0 },
@@ -96,7 +99,14 @@ impl Function {
     #[inline]
     pub(crate) fn dispatch(&self, shape: Shape, parameter: *const u8) -> hal::Dispatch {
         let Shape { blocks, threads, shared_bytes } = shape;
-        hal::Dispatch { function: self.handle, blocks, threads, shared_bytes, parameter }
+        hal::Dispatch {
+            function: self.handle,
+            blocks,
+            threads,
+            shared_bytes,
+            parameter,
+            starts_early: self.starts_early,
+        }
     }
 
     /// Puts the kernel's name in the driver's error for a launch. If memory has run out, its

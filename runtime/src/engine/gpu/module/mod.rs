@@ -34,7 +34,7 @@ pub(crate) struct Module {
     /// The kernels' keys in order, apart from `kernels` so that a search touches little memory.
     keys: Vec<u128>,
     kernels: Vec<Code>,
-    loader: Loader<'static>,
+    pub(super) loader: Loader<'static>,
     stack: Stack,
     /// The most bytes of local variables that a thread can have on this GPU.
     max_local_bytes: usize,
@@ -273,8 +273,12 @@ impl Gpu {
         }
         let load = || {
             let (image, _current) = (self.module.image, self.enter()?);
-            let style =
-                Style { symbol, max_registers, is_traced: settings::trace_file().is_some() };
+            let style = Style {
+                symbol,
+                max_registers,
+                is_traced: settings::trace_file().is_some(),
+                starts_early: self.facts.starts_early,
+            };
             let loaded = self.module.loader.load(code.index, style)?;
             let (kernel, entry) = (&image.kernels[code.index], &image.parts.entries[code.index]);
             Result::<_>::Ok(Function::new(self, loaded, kernel, entry))
