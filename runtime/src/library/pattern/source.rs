@@ -2,7 +2,7 @@
 
 use super::{Located, Values};
 use crate::base::error::{Result, in_kernel};
-use crate::device::intrinsics::set_item;
+use crate::device::intrinsics::{prefetch, set_item};
 use crate::engine::cpu::Cpu;
 use crate::engine::order::{Access, Uses};
 use crate::model::argument::wire::{Locate, Wire};
@@ -29,6 +29,13 @@ pub(super) unsafe trait Source: 'static {
     /// The launch is running, on a GPU exactly if `ON_DEVICE`, and has that
     /// position. Unless the source is `STORED`, no other call has it.
     unsafe fn get<const ON_DEVICE: bool>(&self, position: usize) -> Option<Self::Value>;
+
+    /// Starts to load the value at `position` into the GPU's cache, if it lies in memory.
+    ///
+    /// # Safety
+    /// The launch is running on a GPU, and has that position.
+    #[inline(always)]
+    unsafe fn prefetch(&self, _position: usize) {}
 }
 
 /// The elements of a buffer or view.
@@ -52,6 +59,12 @@ unsafe impl<T: Copy, L: Locate<Target = T>> Source for Stored<L> {
     unsafe fn get<const ON_DEVICE: bool>(&self, position: usize) -> Option<T> {
         // SAFETY: by this function's contract.
         Some(unsafe { self.0.at(position).read() })
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, position: usize) {
+        // SAFETY: by this function's contract.
+        unsafe { prefetch(self.0.at(position).cast()) }
     }
 }
 

@@ -30,6 +30,9 @@ impl<T: Copy> Tile<T> {
     };
     const IN_WARP: usize = Self::RUN * LANES;
     pub(super) const LEN: usize = Self::IN_WARP * LookBack::<T>::WARPS;
+    /// How far ahead a block prefetches, so that memory stays busy while blocks wait for their
+    /// prefixes. Much further, and the values leave the cache before they are used.
+    const AHEAD: usize = 64 * Self::LEN;
     /// A warp's slots. The last is for the prefix after its values.
     const SLOTS: usize = Self::slot(Self::IN_WARP) + 1;
 
@@ -202,6 +205,10 @@ impl<T: Copy, S: Source<Value = T>, R: Reducer<T>, L: Locate<Target = T> + Copy>
             let in_row = |row, at| slots.add(Tile::<T>::slot(at)).add(row * Tile::<T>::slot(LANES));
             let start = block_index() as usize * Tile::<T>::LEN + warp * in_warp;
             let len = self.len.saturating_sub(start).min(in_warp);
+            let later = start.saturating_add(Tile::<T>::AHEAD + lane * Own::LEN);
+            if later < self.len {
+                self.source.prefetch(later);
+            }
             if len == in_warp {
                 let mut values = [reducer.identity(); Sixteen::LEN];
                 for (row, value) in values[..Own::LEN].iter_mut().enumerate() {
