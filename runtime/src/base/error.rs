@@ -99,12 +99,13 @@ impl Error {
     }
 }
 
-/// How a population's step starts the panic, outside any item, by which it says that it did not fit.
-const OVERFLOW: &str = "the step needs a capacity of ";
+/// The item that a kernel names in a panic which says that its output did not fit. No launch gets
+/// that far.
+pub(crate) const OVERFLOW_ITEM: u64 = u64::MAX - 1;
 
 impl From<KernelPanic> for Error {
     fn from(panic: KernelPanic) -> Self {
-        if panic.index.is_none() && panic.message.starts_with(OVERFLOW) {
+        if panic.index == Some(OVERFLOW_ITEM) {
             let text = format!("kernel `{}`: {}", panic.kernel, panic.message);
             return Self::new(ErrorKind::Overflow, text);
         }

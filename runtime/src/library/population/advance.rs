@@ -11,6 +11,7 @@ use super::staging::Staging;
 use super::step::Step;
 use super::table::{Run, search};
 use super::tile::Workspace;
+use crate::base::error::OVERFLOW_ITEM;
 use crate::device::intrinsics::{block_index, set_item};
 use crate::device::warp;
 use crate::engine::cpu::Cpu;
@@ -113,6 +114,7 @@ unsafe impl<D: ?Sized + Object + 'static, A: Action<D, W>, W: Wire> Kernel for A
                 });
                 (*head).arrived.store(0, Relaxed);
                 (*table.taken()).store(0, Relaxed);
+                set_item(OVERFLOW_ITEM);
                 let report = self.accept(&plan, share.blocks.wrapping_mul(WARPS as u32));
                 if let Some(word) = self.report {
                     // On a GPU a volatile store is atomic for the host too.
@@ -143,7 +145,7 @@ impl<D: ?Sized + Object + 'static, A: Action<D, W>, W: Wire> Advance<D, A, W> {
     }
 
     /// Leaves `plan` for the `movers` that carry it out, or panics if it does not fit. The members
-    /// are then as they were.
+    /// are then as they were. The caller names [`OVERFLOW_ITEM`] for that.
     ///
     /// # Safety
     /// The thread that made the plan calls this.
@@ -159,7 +161,6 @@ impl<D: ?Sized + Object + 'static, A: Action<D, W>, W: Wire> Advance<D, A, W> {
                 (if fits { self.stage.call } else { 0 }, drops.into());
             (*head).unfinished.store(if fits && drops { movers } else { 0 }, Relaxed);
         }
-        // `Error` knows these words.
         assert!(
             fits,
             "the step needs a capacity of {need} bytes, but the population has {capacity}; \
