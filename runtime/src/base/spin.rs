@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// Beyond this, the few microseconds that a wait in the driver adds do not matter.
-const LONGEST: Duration = Duration::from_micros(200);
+const LONGEST: Duration = Duration::from_millis(1);
 
 /// Calls `look` until it finds something, or for a short while.
 pub(crate) fn briefly<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
