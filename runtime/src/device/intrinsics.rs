@@ -90,7 +90,7 @@ device_intrinsics! {
     fn arguments_are_disjoint(header_bytes: usize);
     /// Whether the link step has made the next two for `item`.
     fn can_batch(item: RunItem) -> bool;
-    /// Whether those checks of `item` pass that its parameters alone decide. What these
+    /// True only if those checks of `item` pass that its parameters alone decide. What these
     /// point to must not change while it runs.
     fn passes_checks(item: RunItem, kernel: *const u8, place: *const usize) -> bool;
     /// Calls `item` without those checks, which must be known to pass.

@@ -14,10 +14,13 @@
 //! the function uses, and does not change during the call. Where the test fails the runtime
 //! calls the function itself, so each panic stays as it was.
 
+mod conjunction;
+
 use crate::link::analysis::checks::{self, Check};
 use crate::link::analysis::flow;
 use crate::llvm::{Builder, Kind, Machine, Module, Opcode, Type, Value};
 use anyhow::Result;
+use conjunction::Conjunction;
 use std::collections::{HashMap, HashSet};
 
 const CAN_BATCH: &str = "__polykern_can_batch";
@@ -85,22 +88,18 @@ fn caller_of(module: &Module, item: Value) -> Value {
 }
 
 /// Takes out of `function` the checks that its parameters decide, and returns a function
-/// that says whether they pass.
+/// that is true only if they pass.
 fn move_checks(module: &Module, function: Value) -> Value {
     let test = helper(module, Type::int(1));
     let known = function.params().into_iter().zip(test.params().into_iter().map(Some)).collect();
     let mut copier = Copier { module, at: Builder::at_end(test.append_block()), known };
-    let mut all = Value::int(1, 1);
+    let mut all = Conjunction::default();
     for check in checks::chain(function.blocks()[0]).into_iter().filter_map(Check::of) {
         let Some(condition) = copier.copy(check.condition()) else { continue };
-        // It may be poison if an earlier check fails. The function then never comes to it.
-        let condition = copier.at.freeze(condition);
-        let passes =
-            copier.at.binary(Opcode::Xor, condition, Value::int(1, (!check.passes_if).into()));
-        all = copier.at.binary(Opcode::And, all, passes);
+        all.require(condition, check.passes_if);
         check.branch.set_operand(0, Value::int(1, check.passes_if.into()));
     }
-    copier.at.ret(all);
+    copier.at.ret(all.build(&copier.at));
     test
 }
 
