@@ -64,6 +64,28 @@ fn a_plane_is_covered_once_in_either_layout() {
     }
 }
 
+/// Elements of this size come in shorter batches.
+#[test]
+fn a_stencil_over_wide_elements_reaches_each_item_of_a_plane_once() -> Result<()> {
+    let queue = &polykern_tests::asynchronous();
+    for layout in [Shape::row_major, Shape::column_major] {
+        let (shape, inside) = (layout([1025, 517]), [1..1024, 1..516]);
+        let mut new = View::new(queue.zeros::<u64>("new", 1025 * 517)?, shape)?;
+        let (u, mut part) = (numbered(queue, shape)?, new.slice_mut(inside.clone())?);
+        queue.for_each("plane", inside, (&u, each(&mut part)), |[i, j], (u, new)| {
+            *new += u64::from(u[[i - 1, j]] + 2 * u[[i + 1, j]] + 4 * u[[i, j + 1]]);
+        })?;
+        let [x, y] = shape.strides();
+        for (number, got) in new.download(queue)?.into_iter().enumerate() {
+            let (i, j) = (number / 517, number % 517);
+            let is_inside = (1..1024).contains(&i) && (1..516).contains(&j);
+            let wanted = if is_inside { 7 * (i * x + j * y) + x + 4 * y } else { 0 };
+            assert_eq!(got as usize, wanted, "at {:?} of {shape:?}", [i, j]);
+        }
+    }
+    Ok(())
+}
+
 /// One item reads past the view, by a subscript that its index alone decides or that it loads.
 #[kernel]
 fn stray(

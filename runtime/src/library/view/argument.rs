@@ -53,6 +53,7 @@ impl<T, const N: usize> Copy for Strided<T, N> {}
 unsafe impl<T: 'static, const N: usize> Locate for Strided<T, N> {
     type Target = T;
     const IS_VIEW: bool = true;
+    const VIEW_BYTES: usize = size_of::<T>();
 
     #[inline(always)]
     unsafe fn at(&self, position: usize) -> *mut T {

@@ -199,6 +199,7 @@ macro_rules! tuples {
         unsafe impl<$($part: Wire),*> Wire for ($($part,)*) {
             type Item<'a> = ($($part::Item<'a>,)*);
             const WRITES_A_VIEW: bool = $($part::WRITES_A_VIEW)||*;
+            const VIEW_BYTES: usize = 0 $(+ $part::VIEW_BYTES)*;
             const REACHES_OBJECTS: bool = $($part::REACHES_OBJECTS)||*;
 
             #[inline(always)]

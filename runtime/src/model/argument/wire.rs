@@ -30,6 +30,8 @@ pub unsafe trait Wire: 'static {
 
     /// Whether it gives each item its element of a view, to write.
     const WRITES_A_VIEW: bool = false;
+    /// The bytes of those elements.
+    const VIEW_BYTES: usize = 0;
     /// Whether an item may find trait objects through it. Only then can it be regrouped by type.
     const REACHES_OBJECTS: bool = false;
 
@@ -103,6 +105,8 @@ pub unsafe trait Locate: 'static {
 
     /// Whether these are the elements of a view. Only those define [`Self::line`].
     const IS_VIEW: bool = false;
+    /// The bytes of each, if so.
+    const VIEW_BYTES: usize = 0;
     /// As [`Wire::REACHES_OBJECTS`].
     const REACHES_OBJECTS: bool = false;
 
@@ -222,6 +226,7 @@ unsafe impl<W: Locate> Wire for Ref<W> {
 unsafe impl<W: Locate<Target: Referent>> Wire for Mut<W> {
     type Item<'a> = &'a mut <W::Target as Referent>::Exclusive<'a>;
     const WRITES_A_VIEW: bool = W::IS_VIEW;
+    const VIEW_BYTES: usize = W::VIEW_BYTES;
     const REACHES_OBJECTS: bool = W::REACHES_OBJECTS;
 
     #[inline(always)]

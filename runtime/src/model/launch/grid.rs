@@ -3,7 +3,7 @@
 //! It finds an item's place along each axis first, and its elements from those.
 
 use super::tiles::{self, Itemised, Variants};
-use super::tiling::{DEPTH, MAX_ITEMS, THREADS, Tiling};
+use super::tiling::{MAX_ITEMS, THREADS, Tiling};
 use super::{Body, runs_backwards};
 use crate::base::error::Result;
 use crate::device::failure::Header;
@@ -75,17 +75,17 @@ unsafe impl<B: Body<[usize; N], W>, W: Wire, const N: usize> Kernel for GridMap<
             let thread = block_index().wrapping_mul(block_size()).wrapping_add(thread_index());
             let (first, has_work) = self.tiling.first_or_idle(thread);
             let this = std::ptr::from_ref(self).cast();
-            let place = |number| self.place(first, number);
-            let passes = |at: &[usize; N]| passes_checks(Self::run_item, this, at.as_ptr());
-            let run = |at: &[usize; N]| run_unchecked(Self::run_item, this, at.as_ptr());
+            let axis = Tiling::<N>::batch_axis(self.tiling.column_major);
             let exists = |number: u32| {
-                let axis = Tiling::<N>::BATCH_AXIS;
-                let along = first[axis].wrapping_add(number.wrapping_mul(self.tiling.step()));
-                (number < self.tiling.depth) & (along < self.part.lengths[axis] as u32)
+                let (at, length) = match axis == N - 2 {
+                    true => (first[N - 2], self.part.lengths[N - 2]),
+                    false => (first[1], self.part.lengths[1]),
+                };
+                (number < self.tiling.depth) & (at.wrapping_add(number) < length as u32)
             };
-            let can_batch = can_batch(Self::run_item);
-            if can_batch && self.tiling.depth == 1 && is_current & has_work & passes(&place(0)) {
-                return run(&place(0));
+            let (can_batch, only) = (can_batch(Self::run_item), self.place(first, axis, 0));
+            if can_batch && self.tiling.depth == 1 && is_current & has_work & self.passes(&only) {
+                return run_unchecked(Self::run_item, this, only.as_ptr());
             }
             if !is_current {
                 header.skip_if_poisoned();
@@ -93,21 +93,23 @@ unsafe impl<B: Body<[usize; N], W>, W: Wire, const N: usize> Kernel for GridMap<
             if !has_work {
                 return;
             } else if !can_batch {
-                return Self::run_item(this, place(0).as_ptr());
-            } else if exists(DEPTH - 1) {
-                let [a, b, c, d]: [_; DEPTH as usize] = [place(0), place(1), place(2), place(3)];
-                if passes(&a) & passes(&b) & passes(&c) & passes(&d) {
-                    run(&a);
-                    run(&b);
-                    run(&c);
-                    return run(&d);
-                }
+                return Self::run_item(this, only.as_ptr());
+            }
+            // Along an axis that the optimiser knows, neighbouring items share their loads.
+            let has_run = exists(Self::DEPTH - 1)
+                && if axis == N - 2 {
+                    self.try_batch(first, N - 2)
+                } else {
+                    self.try_batch(first, 1)
+                };
+            if has_run {
+                return;
             }
             // Read anew in each turn. Addresses kept across turns would cost all threads registers.
             let (mut number, stored) = (0, first);
             loop {
                 let first = stored.each_ref().map(|it| std::ptr::read_volatile(it));
-                Self::run_item(this, self.place(first, number).as_ptr());
+                Self::run_item(this, self.place(first, axis, number).as_ptr());
                 number = number.wrapping_add(1);
                 if !exists(number) {
                     return;
@@ -129,21 +131,60 @@ unsafe impl<B: Body<[usize; N], W>, W: Wire, const N: usize> Itemised for GridMa
 
     #[inline(always)]
     fn place_of(&self, thread: usize) -> Option<[usize; N]> {
-        self.tiling.first(thread as u32).map(|first| self.place(first, 0))
+        self.tiling.first(thread as u32).map(|first| self.place(first, 0, 0))
     }
 }
 
 impl<B: Body<[usize; N], W>, W: Wire, const N: usize> GridMap<B, W, N> {
-    /// The place in the extent of item `number` of the batch that starts at `first`.
+    /// The items in a batch. Small elements need more, or a thread's instructions take longer than
+    /// its data do.
+    const DEPTH: u32 = if matches!(W::VIEW_BYTES, 1..=4) { 8 } else { 4 };
+
+    /// The place in the extent of item `number` of the batch that starts at `first`, and lies
+    /// along `batch_axis`.
     #[inline(always)]
-    fn place(&self, first: [u32; N], number: u32) -> [usize; N] {
+    fn place(&self, first: [u32; N], batch_axis: usize, number: u32) -> [usize; N] {
         let mut along = self.part.origin;
         for axis in 0..N {
-            along[axis] = along[axis].wrapping_add(first[axis] as usize);
+            let distance = if axis == batch_axis { number as usize } else { 0 };
+            along[axis] = along[axis].wrapping_add(first[axis] as usize).wrapping_add(distance);
         }
-        let distance = (number as usize).wrapping_mul(self.tiling.step() as usize);
-        along[Tiling::<N>::BATCH_AXIS] = along[Tiling::<N>::BATCH_AXIS].wrapping_add(distance);
         along
+    }
+
+    /// # Safety
+    /// This is the running kernel, in device code.
+    #[inline(always)]
+    unsafe fn passes(&self, place: &[usize; N]) -> bool {
+        // SAFETY: by this function's contract.
+        unsafe { passes_checks(Self::run_item, std::ptr::from_ref(self).cast(), place.as_ptr()) }
+    }
+
+    /// Runs a whole batch if all its items pass their checks, and returns whether it has.
+    ///
+    /// # Safety
+    /// As for [`Self::passes`]. The kernel can batch, and these items exist and are the caller's.
+    #[inline(always)]
+    unsafe fn try_batch(&self, first: [u32; N], axis: usize) -> bool {
+        macro_rules! in_straight_code {
+            ($($number:literal)*) => {{
+                let places = [$(self.place(first, axis, $number)),*];
+                let passes = $(self.passes(&places[$number]))&*;
+                if passes {
+                    let this = std::ptr::from_ref(self).cast();
+                    $(run_unchecked(Self::run_item, this, places[$number].as_ptr());)*
+                }
+                passes
+            }};
+        }
+        // SAFETY: by this function's contract, and an item runs unchecked only if it passes.
+        unsafe {
+            if const { Self::DEPTH == 8 } {
+                in_straight_code!(0 1 2 3 4 5 6 7)
+            } else {
+                in_straight_code!(0 1 2 3)
+            }
+        }
     }
 
     /// The index and the cell of the item that is this far `along` each axis.
@@ -202,13 +243,14 @@ impl<B: Body<[usize; N], W>, W: Wire, const N: usize> GridMap<B, W, N> {
                 }
                 return Ok(());
             }
+            let column_major = self.wires.is_column_major();
             let batches = items >= FEWEST_BATCHED
-                && self.part.lengths[Tiling::<N>::BATCH_AXIS] >= 4 * DEPTH as usize
+                && self.part.lengths[Tiling::<N>::batch_axis(column_major)]
+                    >= 4 * Self::DEPTH as usize
                 && gpu.module.function_of(&Launch::new(self, shape))?.batches;
-            let (column_major, threads);
-            column_major = self.wires.is_column_major();
+            let threads;
             (self.tiling, threads) =
-                Tiling::new(self.part.lengths, column_major, if batches { DEPTH } else { 1 });
+                Tiling::new(self.part.lengths, column_major, if batches { Self::DEPTH } else { 1 });
             if runs_backwards(items, uses) {
                 self.tiling.reverse(threads);
             }

@@ -3,10 +3,8 @@
 //! A thread's number is cut into digits, the fastest of which follows the axis along
 //! which the output is contiguous. Where little is wasted, a block covers a tile of the
 //! fastest and the slowest axis, so that neighbours along both share the cache. A thread
-//! may also get a *batch* of [`DEPTH`] items along the last axis but one.
+//! may also get a *batch* of neighbouring items, along an axis that is not the fastest.
 
-/// The items in a batch.
-pub(super) const DEPTH: u32 = 4;
 /// The most items that one tiling covers. With padding, thread numbers stay below 2³¹.
 pub(super) const MAX_ITEMS: usize = 1 << 29;
 pub(super) const THREADS: u32 = 256;
@@ -38,46 +36,37 @@ impl SmallDivisor {
 #[derive(Clone, Copy)]
 pub(super) struct Tiling<const N: usize> {
     /// Whether the first axis is the fastest, and not the last.
-    column_major: bool,
+    pub column_major: bool,
     /// A tile's size along the fastest axis, and along the slowest.
     tile: [SmallDivisor; 2],
     /// The threads that have work along those two axes.
     limits: [u32; 2],
     /// The tiles along each axis, fastest first.
     counts: [SmallDivisor; N],
-    /// The items of a thread: 1 or [`DEPTH`].
+    /// The items of a thread.
     pub depth: u32,
-    /// Along the batch's axis, the distance between threads and that between items.
-    spacing: [u32; 2],
     /// A thread's number is taken as `(number ^ mirror[0]) + mirror[1]`.
     mirror: [u32; 2],
 }
 
 impl<const N: usize> Tiling<N> {
     /// The axis along which a batch lies.
-    pub(super) const BATCH_AXIS: usize = N - 2;
+    #[inline(always)]
+    pub(super) fn batch_axis(column_major: bool) -> usize {
+        if N == 2 && column_major { 1 } else { N - 2 }
+    }
 
     /// For a launch on the CPU.
     pub(super) fn none() -> Self {
         let (tile, counts) = (Default::default(), [SmallDivisor::default(); N]);
-        Self {
-            column_major: false,
-            tile,
-            limits: [0; 2],
-            counts,
-            depth: 1,
-            spacing: [1; 2],
-            mirror: [0; 2],
-        }
+        Self { column_major: false, tile, limits: [0; 2], counts, depth: 1, mirror: [0; 2] }
     }
 
     /// The tiling and its threads. `lengths` has at least one item and at most [`MAX_ITEMS`].
     pub(super) fn new(lengths: [usize; N], column_major: bool, depth: u32) -> (Self, u32) {
         let mut threads = lengths.map(|length| length as u32);
-        let batches = threads[Self::BATCH_AXIS].div_ceil(depth);
-        threads[Self::BATCH_AXIS] = batches;
-        // Along the fastest axis, neighbouring threads must have neighbouring items.
-        let spacing = if N == 2 && column_major { [1, batches] } else { [depth, 1] };
+        let batches = &mut threads[Self::batch_axis(column_major)];
+        *batches = batches.div_ceil(depth);
         if !column_major {
             threads.reverse();
         }
@@ -92,7 +81,7 @@ impl<const N: usize> Tiling<N> {
         (threads[0], threads[N - 1]) = (limits[0].div_ceil(tile[0]), limits[1].div_ceil(tile[1]));
         let total = threads.iter().chain(&tile).product();
         let (tile, counts) = (tile.map(SmallDivisor::new), threads.map(SmallDivisor::new));
-        (Self { column_major, tile, limits, counts, depth, spacing, mirror: [0; 2] }, total)
+        (Self { column_major, tile, limits, counts, depth, mirror: [0; 2] }, total)
     }
 
     /// Gives the first tiles to the last of the `threads`, and keeps the order within each.
@@ -119,21 +108,16 @@ impl<const N: usize> Tiling<N> {
         }
         digits[0] = digits[0].wrapping_mul(self.tile[0].value).wrapping_add(across);
         digits[N - 1] = rest.wrapping_mul(self.tile[1].value).wrapping_add(up);
+        // In reverse, the spare threads of a larger block have wrapped round.
+        let is_inside = (digits[0] < self.limits[0]) & (digits[N - 1] < self.limits[1]);
         let mut along = digits;
         for axis in 0..N {
             along[axis] = if self.column_major { digits[axis] } else { digits[N - 1 - axis] };
+            if axis == Self::batch_axis(self.column_major) {
+                along[axis] = along[axis].wrapping_mul(self.depth);
+            }
         }
-        along[Self::BATCH_AXIS] = along[Self::BATCH_AXIS].wrapping_mul(self.spacing[0]);
-        // In reverse, the spare threads of a larger block have wrapped round.
-        let is_inside = (digits[0] < self.limits[0]) & (digits[N - 1] < self.limits[1]);
         (along, is_inside & (thread < 1 << 31))
-    }
-
-    /// The distance between the items of a batch. Where the optimiser knows that it is 1,
-    /// neighbouring items share their loads.
-    #[inline(always)]
-    pub(super) fn step(&self) -> u32 {
-        if N == 2 { self.spacing[1] } else { 1 }
     }
 }
 
@@ -155,18 +139,18 @@ mod tests {
     }
 
     fn covers_each_item_once<const N: usize>(lengths: [usize; N]) {
-        for (column_major, depth) in [(false, 1), (true, 1), (false, DEPTH), (true, DEPTH)] {
+        for (column_major, depth) in [(false, 1), (true, 1), (false, 4), (true, 4), (true, 8)] {
             let (mut tiling, threads) = Tiling::new(lengths, column_major, depth);
             if column_major == (depth == 1) {
                 tiling.reverse(threads);
             }
-            let (axis, mut items) = (Tiling::<N>::BATCH_AXIS, Vec::new());
+            let (axis, mut items) = (Tiling::<N>::batch_axis(column_major), Vec::new());
             for first in (0..threads.next_multiple_of(1024)).filter_map(|it| tiling.first(it)) {
                 assert!((0..N).all(|axis| (first[axis] as usize) < lengths[axis]));
                 let mut along = first;
                 for _ in 0..depth {
                     items.extend(((along[axis] as usize) < lengths[axis]).then_some(along));
-                    along[axis] += tiling.step();
+                    along[axis] += 1;
                 }
             }
             let count = items.len();

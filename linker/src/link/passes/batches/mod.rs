@@ -26,7 +26,7 @@ use std::collections::{HashMap, HashSet};
 const CAN_BATCH: &str = "__polykern_can_batch";
 const PASSES_CHECKS: &str = "__polykern_passes_checks";
 const RUN_UNCHECKED: &str = "__polykern_run_unchecked";
-/// The longest function that is worth six copies.
+/// The longest function that is worth a copy for each item of a batch.
 const MOST_INSTRUCTIONS: usize = 400;
 
 /// Adds to `batched` the name of each function that can run batches. Returns whether
