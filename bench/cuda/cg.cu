@@ -137,7 +137,7 @@ void measure(int side, int most) {
     return next;
   };
   auto solve = [&](auto iterate) {
-    return median_round([&] {
+    return steady_round([&] {
       CHECK(cudaMemsetAsync(x, 0, n * sizeof *x, stream));
       for (double* vector : {r, p}) fill_noise<<<all, BLOCK, 0, stream>>>(vector, n);
       double rr = host_dot(r, r);
@@ -169,7 +169,7 @@ void measure(int side, int most) {
 
   fill_noise<<<all, BLOCK, 0, stream>>>(p, n);
   auto repeat = [&](auto work) {
-    return median_round([&] { return wall_us([&] { for (int k = 0; k < PRODUCTS; k++) work(); }); }) / PRODUCTS;
+    return steady_round([&] { return wall_us([&] { for (int k = 0; k < PRODUCTS; k++) work(); }); }) / PRODUCTS;
   };
   us = repeat([&] { multiply<<<all, BLOCK, 0, stream>>>(n, a, p, ap); });
   report("spmv" + size, "cuda", us, host_dot(ap, ap));

@@ -65,6 +65,16 @@ template <class Round> double median_round(Round round) {
   return median_of(3, round);
 }
 
+// As `median_round`, for rounds that all do the same. Short ones are repeated until they have
+// taken 0.2 s in all, since the host has slow spells that outlast three of them.
+template <class Round> double steady_round(Round round) {
+  round();
+  std::vector<double> times;
+  for (double all = 0; times.size() < 3 || all < 2e5; all += times.back()) times.push_back(round());
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
 // As `median_round`, for `launch(grid, block)` over `n` threads, with the block size
 // that was fastest in one trial of each.
 template <class Launch> double with_best_block(size_t n, Launch launch) {

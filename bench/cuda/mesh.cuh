@@ -87,10 +87,10 @@ template <class T, int RANK, class Ghosts> void measure_diffusion(const char* na
     CHECK(cudaDeviceSynchronize());
     return wall_us([&] {
       for (int s = 0; s < STEPS; s += IN_GRAPH) graph ? CHECK(cudaGraphLaunch(graph, stream)) : steps();
-    }) / STEPS;
+    });
   };
   auto publish = [&](const char* implementation, auto early, Method method) {
-    const double us = median_round([&] { return time(early, method); });
+    const double us = steady_round([&] { return time(early, method); }) / STEPS;
     report(name, implementation, us, checksum(u, cells));
   };
   auto publish_fastest = [&](const char* implementation, auto early) {

@@ -72,7 +72,7 @@ void measure(unsigned primaries, unsigned energy) {
   unsigned *count = allocate<unsigned>(1), *on_host;
   CHECK(cudaMallocHost(&on_host, sizeof(unsigned)));
   cudaStream_t stream = new_stream();
-  const double us = median_round([&] {
+  const double us = steady_round([&] {
     wall_us([&] { CHECK(cudaMemsetAsync(layers, 0, LAYERS * sizeof(u64), stream)); });
     return wall_us([&] {
       start<<<blocks(primaries), BLOCK, 0, stream>>>(primaries, energy, now);

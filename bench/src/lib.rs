@@ -34,6 +34,17 @@ pub fn median_round(mut round: impl FnMut() -> Result<f64>) -> Result<f64> {
     Ok(median((0..3).map(|_| round()).collect::<Result<_>>()?))
 }
 
+/// As [`median_round`], for rounds that all do the same. Short ones are repeated until they have
+/// taken 0.2 s in all, since the host has slow spells that outlast three of them.
+pub fn steady_round(mut round: impl FnMut() -> Result<f64>) -> Result<f64> {
+    round()?;
+    let mut times = Vec::new();
+    while times.len() < 3 || times.iter().sum::<f64>() < 2e5 {
+        times.push(round()?);
+    }
+    Ok(median(times))
+}
+
 /// The sum of `values`, in order and in double precision.
 pub fn checksum<T: Copy + Into<f64>>(values: &[T]) -> f64 {
     values.iter().map(|&value| value.into()).sum()

@@ -5,7 +5,7 @@ mod solver;
 
 use polykern::Result;
 use polykern::prelude::*;
-use polykern_bench::{median_round, report, wall_us};
+use polykern_bench::{report, steady_round, wall_us};
 use solver::matrix::Csr;
 use solver::{Vectors, dot, solve_fused, solve_loop, solve_plain, spmv};
 
@@ -21,14 +21,14 @@ fn main() -> Result<()> {
     let square = |x: &Buffer<f64>| dot(queue, x, x)?.download(queue);
     let repeat = |work: &mut dyn FnMut() -> Result<()>| {
         let round = || wall_us(queue, || (0..PRODUCTS).try_for_each(|_| work()));
-        median_round(round).map(|time| time / PRODUCTS as f64)
+        steady_round(round).map(|time| time / PRODUCTS as f64)
     };
     for (n, most) in [(32, 500), (256, 100)] {
         let a = &Csr::laplacian(queue, n)?;
         let mut vectors = Vectors::new(queue, a.rows())?;
         for (name, solve) in SOLVERS {
             polykern::tune(|| solve(queue, a, &mut Vectors::new(queue, a.rows())?, 1).map(drop))?;
-            let time = median_round(|| {
+            let time = steady_round(|| {
                 vectors = Vectors::new(queue, a.rows())?;
                 queue.synchronize()?;
                 wall_us(queue, || solve(queue, a, &mut vectors, most).map(drop))

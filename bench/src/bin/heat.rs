@@ -5,7 +5,7 @@
 mod solver;
 
 use polykern::prelude::*;
-use polykern_bench::{checksum, median_round, report, wall_us};
+use polykern_bench::{checksum, report, steady_round, wall_us};
 use solver::{Boundary, Field};
 
 const STEPS: usize = 200;
@@ -15,7 +15,7 @@ fn main() -> polykern::Result<()> {
     for n in [32, 256] {
         let mut field = Field::new(queue, n)?;
         polykern::tune(|| field.step(queue, Boundary::Periodic))?;
-        let time = median_round(|| {
+        let time = steady_round(|| {
             field = Field::new(queue, n)?;
             queue.synchronize()?;
             wall_us(queue, || (0..STEPS).try_for_each(|_| field.step(queue, Boundary::Periodic)))

@@ -5,14 +5,14 @@ mod particles;
 
 use particles::{BATCH, Calorimeter};
 use polykern::prelude::*;
-use polykern_bench::{median_round, report, wall_us};
+use polykern_bench::{report, steady_round, wall_us};
 
 fn main() -> polykern::Result<()> {
     let queue = &Queue::from_env()?;
     for (primaries, energy) in [(256, 1_000_000), (1024, 10_000_000)] {
         for (implementation, batch) in [("polykern", BATCH), ("polykern-waits", 1)] {
             let mut hash = 0;
-            let time = median_round(|| {
+            let time = steady_round(|| {
                 let mut calorimeter = Calorimeter::new(queue)?;
                 queue.synchronize()?;
                 let time = wall_us(queue, || calorimeter.shower(queue, primaries, energy, batch))?;

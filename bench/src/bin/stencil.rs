@@ -3,7 +3,7 @@
 use polykern::prelude::*;
 use polykern::view::Shape;
 use polykern::{Result, Zeroable};
-use polykern_bench::{checksum, median_round, noise, report, wall_us};
+use polykern_bench::{checksum, noise, report, steady_round, wall_us};
 
 const STEPS: usize = 200;
 
@@ -53,7 +53,7 @@ fn measure<T: DeviceValue + Zeroable + Copy + From<f32> + Into<f64>, const N: us
     let field = || View::new(queue.filled_with("u", cells, (), |i, ()| noise(i).into())?, shape);
     let (u, mut new) = (field()?, field()?);
     polykern::tune(|| step(&u, &mut new))?;
-    let time = median_round(|| {
+    let time = steady_round(|| {
         let (mut u, mut new) = (field()?, field()?);
         queue.synchronize()?;
         let time = wall_us(queue, || {
