@@ -13,6 +13,8 @@ use crate::device::warp::{self, ALL_LANES};
 
 /// The pause between two looks at another block's result.
 const PAUSE_NANOSECONDS: u32 = 100;
+/// The first looks have none. In a small launch, the result comes sooner than a sleep ends.
+const QUICK_TRIES: u32 = 8;
 
 /// Calls `body` for `0..rows`, at most 24, in straight code. Only arrays whose indices
 /// are all constants stay in registers.
@@ -40,7 +42,9 @@ pub(super) unsafe fn pause(tries: &mut u32) {
     // SAFETY: by this module's contract.
     unsafe {
         warp::exit_unless(!tries.is_multiple_of(64) || !(*gpu::header()).has_failed());
-        gpu::sleep(PAUSE_NANOSECONDS);
+        if *tries > QUICK_TRIES {
+            gpu::sleep(PAUSE_NANOSECONDS);
+        }
     }
 }
 
