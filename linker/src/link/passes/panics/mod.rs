@@ -113,7 +113,7 @@ pub fn lower(module: &Module, machine: &Machine) -> Result<()> {
 /// choose that call's arguments before each check, so that even those which pass paid for it.
 pub fn keep_apart(module: &Module) -> Result<()> {
     let mut raisers = module.definitions().into_iter().filter(|it| it.is_marked("noreturn"));
-    raisers.try_for_each(separate::separate_numbers)
+    raisers.try_for_each(separate::separate_finished)
 }
 
 /// Replaces a call of [`MARKER`] by one that passes the message in registers.

@@ -9,6 +9,8 @@ use std::collections::HashMap;
 
 /// Bounds the growth from copying blocks that were joined in several stages.
 const MOST_INSTRUCTIONS: usize = 500;
+/// Frees the variables whose addresses were joined.
+const CLEAN_UP: &str = "unreachableblockelim, sroa, instsimplify";
 
 /// `marker` is the function that every panic calls, with its location last.
 pub fn separate(marker: Value) -> Result<()> {
@@ -18,17 +20,23 @@ pub fn separate(marker: Value) -> Result<()> {
         };
         phi.users().iter().all(locates)
     };
-    copy_calls(marker, &|phi| phi.ty() == Type::pointer() && !only_locates(phi))
+    copy_calls(marker, &|phi| phi.ty() == Type::pointer() && !only_locates(phi), CLEAN_UP)
 }
 
 /// Separates the calls of a function that takes a message's numbers, and panics. Choosing
 /// among those costs instructions and registers on the paths that do not panic.
 pub fn separate_numbers(function: Value) -> Result<()> {
-    copy_calls(function, &|_| true)
+    copy_calls(function, &|_| true, CLEAN_UP)
+}
+
+/// The same, but it optimises nothing. That would cancel the casts which give pointers their spaces.
+pub fn separate_finished(function: Value) -> Result<()> {
+    copy_calls(function, &|_| true, "unreachableblockelim")
 }
 
 /// Copies each block that calls `callee` into its predecessors, if it has a phi that `joins`.
-fn copy_calls(callee: Value, joins: &dyn Fn(Value) -> bool) -> Result<()> {
+/// The passes in `clean_up` must remove the original.
+fn copy_calls(callee: Value, joins: &dyn Fn(Value) -> bool, clean_up: &str) -> Result<()> {
     let mut by_function: Vec<(Value, Vec<Block>)> = Vec::new();
     for call in callee.call_sites().into_iter().filter(|call| is_joined(call.block(), joins)) {
         match by_function.iter_mut().rfind(|(function, _)| *function == call.function()) {
@@ -48,7 +56,7 @@ fn copy_calls(callee: Value, joins: &dyn Fn(Value) -> bool) -> Result<()> {
                 }
             }
         }
-        function.run("unreachableblockelim, sroa, instsimplify")?;
+        function.run(clean_up)?;
     }
     Ok(())
 }
