@@ -48,10 +48,12 @@ fn copy_calls(callee: Value, joins: &dyn Fn(Value) -> bool, clean_up: &str) -> R
         // Each block that leads to a phi then leads nowhere else.
         function.run("break-crit-edges")?;
         while let Some(block) = pending.pop() {
-            let phi = block.instructions().next().filter(|_| is_joined(block, joins));
-            for (_, from) in phi.map_or(Vec::new(), Value::incoming) {
+            if !is_joined(block, joins) {
+                continue;
+            }
+            for (from, choices) in ways_into(block) {
                 if from.successors() == [block] {
-                    copy_into(block, from);
+                    copy_into(block, from, choices);
                     pending.push(from);
                 }
             }
@@ -69,18 +71,29 @@ fn is_joined(block: Block, joins: &dyn Fn(Value) -> bool) -> bool {
         && block.instructions().count() <= MOST_INSTRUCTIONS
 }
 
+/// The predecessors of a block that has phis, each with the value that it gives each phi.
+fn ways_into(block: Block) -> Vec<(Block, HashMap<Value, Value>)> {
+    let (mut ways, mut positions) = (Vec::new(), HashMap::new());
+    for phi in block.instructions().take_while(|first| first.is(Opcode::Phi)) {
+        for (value, from) in phi.incoming() {
+            let position = *positions.entry(from).or_insert(ways.len());
+            if position == ways.len() {
+                ways.push((from, HashMap::new()));
+            }
+            ways[position].1.insert(phi, value);
+        }
+    }
+    ways
+}
+
 /// Replaces the jump that ends `from` by the instructions of `block`, which has no successor.
-fn copy_into(block: Block, from: Block) {
-    let (jump, mut copies) = (from.terminator(), HashMap::new());
+/// `copies` has the values of its phis.
+fn copy_into(block: Block, from: Block, mut copies: HashMap<Value, Value>) {
+    let jump = from.terminator();
     let at = Builder::before(jump);
-    for instruction in block.instructions() {
-        let copy = if instruction.is(Opcode::Phi) {
-            let incoming = instruction.incoming().into_iter().find(|&(_, way)| way == from);
-            incoming.expect("a phi has a value for each way in").0
-        } else {
-            let copied = |operand| copies.get(&operand).copied().unwrap_or(operand);
-            at.copy(instruction, &instruction.operands().map(copied).collect::<Vec<_>>())
-        };
+    for instruction in block.instructions().skip_while(|first| first.is(Opcode::Phi)) {
+        let copied = |operand| copies.get(&operand).copied().unwrap_or(operand);
+        let copy = at.copy(instruction, &instruction.operands().map(copied).collect::<Vec<_>>());
         copies.insert(instruction, copy);
     }
     jump.erase();
