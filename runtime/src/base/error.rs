@@ -51,8 +51,8 @@ pub enum ErrorKind {
 pub struct KernelPanic {
     /// The kernel's name.
     pub kernel: String,
-    /// The item that panicked, counted in row-major order from the extent's
-    /// start. If several did, any one of them.
+    /// The index of the item that panicked. With several dimensions, items are counted
+    /// in row-major order from the extent's start. If several did, any one of them.
     pub index: Option<u64>,
     /// The panic's message.
     pub message: String,
@@ -99,13 +99,14 @@ impl Error {
     }
 }
 
-/// The item that a kernel names in a panic which says that its output did not fit. No launch gets
-/// that far.
+/// The item that a population's step names in the panic which says that it did not fit.
 pub(crate) const OVERFLOW_ITEM: u64 = u64::MAX - 1;
+/// How that panic starts. A range can have such an item too, and any item can use these words.
+const OVERFLOW_WORDS: &str = "the step needs a capacity of ";
 
 impl From<KernelPanic> for Error {
     fn from(panic: KernelPanic) -> Self {
-        if panic.index == Some(OVERFLOW_ITEM) {
+        if panic.index == Some(OVERFLOW_ITEM) && panic.message.starts_with(OVERFLOW_WORDS) {
             let text = format!("kernel `{}`: {}", panic.kernel, panic.message);
             return Self::new(ErrorKind::Overflow, text);
         }

@@ -47,6 +47,19 @@ fn a_bounds_check_gives_length_and_index() {
 }
 
 #[test]
+fn the_last_index_of_all_panics_like_any_other() {
+    on_every_queue(|queue| {
+        let launched = queue.for_each("far", usize::MAX - 4..usize::MAX, (), |i, ()| {
+            assert!(i.checked_add(2).is_some());
+        });
+        let error = failure(queue, launched);
+        assert_eq!(error.kind(), ErrorKind::Panic);
+        assert_eq!(error.panic().expect("a panic").index, Some(u64::MAX - 1));
+        Ok(())
+    });
+}
+
+#[test]
 fn outputs_are_poisoned_until_overwritten_and_inputs_are_not() {
     on_every_queue(|queue| {
         let (odd, mut out) = (queue.upload("odd", &[4, 1])?, queue.zeros("out", 2)?);

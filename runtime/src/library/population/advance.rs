@@ -161,6 +161,7 @@ impl<D: ?Sized + Object + 'static, A: Action<D, W>, W: Wire> Advance<D, A, W> {
                 (if fits { self.stage.call } else { 0 }, drops.into());
             (*head).unfinished.store(if fits && drops { movers } else { 0 }, Relaxed);
         }
+        // `Error` knows these words.
         assert!(
             fits,
             "the step needs a capacity of {need} bytes, but the population has {capacity}; \
