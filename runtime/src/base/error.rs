@@ -99,14 +99,12 @@ impl Error {
     }
 }
 
-/// The item that a population's step names in the panic which says that it did not fit.
-pub(crate) const OVERFLOW_ITEM: u64 = u64::MAX - 1;
-/// How that panic starts. A range can have such an item too, and any item can use these words.
-const OVERFLOW_WORDS: &str = "the step needs a capacity of ";
+/// How a population's step starts the panic, outside any item, by which it says that it did not fit.
+const OVERFLOW: &str = "the step needs a capacity of ";
 
 impl From<KernelPanic> for Error {
     fn from(panic: KernelPanic) -> Self {
-        if panic.index == Some(OVERFLOW_ITEM) && panic.message.starts_with(OVERFLOW_WORDS) {
+        if panic.index.is_none() && panic.message.starts_with(OVERFLOW) {
             let text = format!("kernel `{}`: {}", panic.kernel, panic.message);
             return Self::new(ErrorKind::Overflow, text);
         }

@@ -11,7 +11,6 @@ use super::staging::Staging;
 use super::step::Step;
 use super::table::{Run, search};
 use super::tile::Workspace;
-use crate::base::error::OVERFLOW_ITEM;
 use crate::device::intrinsics::{block_index, set_item};
 use crate::device::warp;
 use crate::engine::cpu::Cpu;
@@ -114,7 +113,6 @@ unsafe impl<D: ?Sized + Object + 'static, A: Action<D, W>, W: Wire> Kernel for A
                 });
                 (*head).arrived.store(0, Relaxed);
                 (*table.taken()).store(0, Relaxed);
-                set_item(OVERFLOW_ITEM);
                 let report = self.accept(&plan, share.blocks.wrapping_mul(WARPS as u32));
                 if let Some(word) = self.report {
                     // On a GPU a volatile store is atomic for the host too.
@@ -145,7 +143,7 @@ impl<D: ?Sized + Object + 'static, A: Action<D, W>, W: Wire> Advance<D, A, W> {
     }
 
     /// Leaves `plan` for the `movers` that carry it out, or panics if it does not fit. The members
-    /// are then as they were. The caller names [`OVERFLOW_ITEM`] for that.
+    /// are then as they were.
     ///
     /// # Safety
     /// The thread that made the plan calls this.

@@ -7,7 +7,6 @@ use super::plan::Counts;
 use super::staging::Staging;
 use super::step::{Cradle, Step};
 use super::table::{MAX_TYPES, Run, WORD, Word};
-use crate::base::error::OVERFLOW_ITEM;
 use crate::base::sync::{Mutex, Shareable};
 use crate::device::tags::Meta;
 use crate::engine::cpu::Cpu;
@@ -115,7 +114,7 @@ where
             }
         }
         let plan = table.plan(taken, |tag| totals.get(tag as usize).copied().unwrap_or_default());
-        let report = Cpu::item(OVERFLOW_ITEM, || kernel.accept(&plan, 1));
+        let report = kernel.accept(&plan, 1);
 
         cpu.for_ranges(parts.len(), &|numbers| {
             parts[numbers].iter().for_each(|part| part.lock().gather(&shared.get().stage));
