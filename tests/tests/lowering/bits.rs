@@ -72,6 +72,20 @@ fn the_low_bytes_of_a_computed_float_are_its_bits() {
 }
 
 #[test]
+fn the_bits_of_a_float_can_be_the_amount_of_a_shift() {
+    fn shifted(n: u32) -> [u64; 3] {
+        // Its bits are those of `n`, and its value is next to nothing.
+        let amount = || (black_box(f32::from_bits(n)) * black_box(1.0)).to_bits();
+        [
+            u64::MAX.checked_shl(amount()).unwrap_or(0),
+            u64::MAX.checked_shr(amount()).unwrap_or(0),
+            i64::MIN.wrapping_shr(amount()) as u64,
+        ]
+    }
+    same_as_host!(shifted: u32 => [u64; 3], [0, 1, 40, 63, 64, 0xc29a_4000]);
+}
+
+#[test]
 fn a_negative_number_that_was_cast_to_unsigned_becomes_a_positive_float() {
     #[inline(never)]
     fn passed(byte: i8, half: i16) -> [f64; 2] {

@@ -2,6 +2,7 @@
 
 mod barriers;
 mod coefficients;
+mod float_bits;
 mod hints;
 mod lines;
 mod names;
@@ -146,7 +147,7 @@ impl Target for Nvptx {
         names::separate(&module);
         let ptx = rounding::fix(&self.machine.emit(module)?);
         let ptx = signs::keep_payloads(&short::widen(&ptx));
-        Ok(unsigned::separate(&stores::truncate(&ptx)))
+        Ok(float_bits::copy(&unsigned::separate(&stores::truncate(&ptx))))
     }
 
     fn divide(&self, text: &str, kernels: &[&str], lines: &Lines) -> Result<Code> {
