@@ -21,6 +21,7 @@ macro_rules! measure {
         }
         let mut out = $queue.zeros::<$float>("sums", N)?;
         let step = 1.0 / CALLS as $float;
+        polykern::tune(|| sum(&$queue, N, CALLS, step, &mut out))?;
         let time = median_round(|| wall_us(&$queue, || sum(&$queue, N, CALLS, step, &mut out)))?;
         report($case, "polykern", time, checksum(&$queue.download(&out)?));
     }};
