@@ -33,8 +33,7 @@ impl Builder<'_> {
             ("griddepcontrol", []) if modifiers.has("wait") => {
                 // Launches never overlap here, so there is nothing to wait for.
                 self.function.waits_first |= self.function.ops.is_empty();
-                let target = self.module.target.trim_start_matches("sm_").trim_end_matches('a');
-                return (target.parse::<u32>().ok()? >= 90).then_some(());
+                return (self.module.capability()? >= 90).then_some(());
             }
             ("bar", [_]) if modifiers.has("warp") => self.warp(name, modifiers, operands)?,
             ("bar" | "barrier", _) => {

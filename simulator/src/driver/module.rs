@@ -32,14 +32,13 @@ pub struct Module {
 fn compile(text: &str, device: usize) -> Result<Module, (u32, String)> {
     let invalid = |log| (INVALID_PTX, log);
     let syntax = ptx::parse(text).map_err(invalid)?;
-    let name = syntax.target.trim_start_matches("sm_");
-    let fits = |target: u32| match name.ends_with('a') {
+    let fits = |target: u32| match syntax.target.ends_with('a') {
         true => target == SETTINGS.capability,
         false => target <= SETTINGS.capability,
     };
     if syntax.version > NEWEST_PTX {
         return Err((PTX_TOO_NEW, format!("PTX {} is too new", syntax.version)));
-    } else if !name.trim_end_matches('a').parse().is_ok_and(fits) {
+    } else if !syntax.capability().is_some_and(fits) {
         return Err(invalid(format!("the device cannot run {}", syntax.target)));
     }
     let program = code::load(&syntax, text, device).map_err(invalid)?;

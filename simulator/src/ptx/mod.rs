@@ -19,6 +19,13 @@ pub struct Module<'a> {
     pub functions: Vec<Function<'a>>,
 }
 
+impl Module<'_> {
+    /// Ten times the compute capability that its target names.
+    pub fn capability(&self) -> Option<u32> {
+        self.target.trim_start_matches("sm_").trim_end_matches('a').parse().ok()
+    }
+}
+
 pub struct Variable<'a> {
     /// Such as `global`, without its dot.
     pub space: &'a str,
